@@ -96,7 +96,7 @@ def run(
         job = options.with_limits(job, max_cost, max_calls, concurrency)
         job = replace(
             job,
-            min_pass_rate=job.min_pass_rate if min_pass_rate is None else min_pass_rate,
+            gate=job.gate if min_pass_rate is None else {"min_pass_rate": min_pass_rate},
             cache_file=cache or job.cache_file,
             exports=tuple(export or job.exports),
             offline=offline,

@@ -68,7 +68,7 @@ def evaluate(
         data=tuple(Path(one) for one in given if not isinstance(one, Trace | Item)),
         outputs=(Path(outputs),) if outputs else (),
         overrides=Overrides(_path(references), judge, model, _path(context)),
-        min_pass_rate=min_pass_rate,
+        gate={} if min_pass_rate is None else {"min_pass_rate": min_pass_rate},
         caps=Caps(max_cost, max_calls),
         cache_file=_path(cache),
         offline=offline,

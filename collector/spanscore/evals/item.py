@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from spanscore.evals.result import Result
@@ -41,6 +41,17 @@ def loosely(name: str) -> str:
     return re.sub(r"[\s_\-\ufeff]", "", name).casefold()
 
 
+class TargetCall(NamedTuple):
+    """What it took to get an item's output from the system under test. None means unknown."""
+
+    prompt: str | None = None  # as it was resolved for this item
+    prompt_source: str | None = None  # where that came from, in words
+    duration_ms: float | None = None
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
 @dataclass(slots=True, kw_only=True)
 class Item:
     """One thing to score: a trace, a span of a trace, a session, or a row of a dataset.
@@ -62,6 +73,8 @@ class Item:
     input_gap: str | None = None
     output_gap: str | None = None
     scores: Sequence[Result] = ()  # the earlier stages' rows, for a template that shows them
+    repeat: int = 0  # which try at the item this is
+    target_call: TargetCall | None = None
 
     def __post_init__(self) -> None:
         if self.metadata and type(self.metadata) is dict:

@@ -16,6 +16,8 @@ Ask = Callable[[Request, Purpose], Awaitable[Reply]]
 NO_JUDGE = "No judge model is named. Give --judge MODEL, set JUDGE_MODEL, or add judge to the pack."
 NO_EMBEDDER = "No embedding model is named. Set EMBEDDING_MODEL, or judge.embedding_model."
 
+_ASKS_A_REPEAT = 1000
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -92,6 +94,7 @@ class Judge:
         self, messages: list[dict[str, str]], schema: Mapping[str, Any] | None, repeat: int
     ) -> Reply:
         spec = self._spec
+        repeat += self._purpose.repeat * _ASKS_A_REPEAT  # a cached reply would be no repeat
         seed = None if spec.seed is None else spec.seed + repeat
         model = spec.named(self.model)
         request = Request(

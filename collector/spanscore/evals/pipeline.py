@@ -118,7 +118,7 @@ class _Pipeline:
 
 def purpose(options: Options, stage: str, item: Item) -> Purpose:
     trace_id = item.trace.trace_id if item.trace else None
-    return Purpose(options.run_id, stage, item.id, trace_id, _span_id(item))
+    return Purpose(options.run_id, stage, item.id, trace_id, _span_id(item), item.repeat)
 
 
 def stopped_by(error: SpanscoreError, stage: str, span_id: str | None, options: Options) -> Result:
@@ -156,7 +156,12 @@ def _spans_of_kind(item: Item, kind: str) -> list[Item]:
         return [item] if item.span.kind == kind else []
     traces = item.session.turns if item.session else [item.trace] if item.trace else []
     return [
-        replace(Item.of(trace, span), expected_output=item.expected_output, metadata=item.metadata)
+        replace(
+            Item.of(trace, span),
+            expected_output=item.expected_output,
+            metadata=item.metadata,
+            repeat=item.repeat,
+        )
         for trace in traces
         for span in trace.steps
         if span.kind == kind

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from spanscore.evals.item import Item
+from spanscore.evals.item import Item, TargetCall
 from spanscore.evals.packs import Pack
 from spanscore.evals.result import Result
 from spanscore.evals.wording import storable
@@ -23,6 +23,7 @@ from spanscore.store.rows import (
     TraceRow,
 )
 from spanscore.trace.trace import EXTRACTOR_VERSION, Trace
+from spanscore.trace.values import text
 
 
 def extraction(traces: Iterable[Trace]) -> Changes:
@@ -115,17 +116,37 @@ def run_row(run_id: str, pack: Pack, *, live: bool, source: str) -> RunRow:
 
 
 def item_row(run_id: str, item: Item) -> ItemRow:
-    trace_id = item.trace.trace_id if item.trace else None
-    metadata = _json(dict(item.metadata))
     return ItemRow(
         run_id,
         item.id,
-        trace_id,
+        item.repeat,
+        item.trace.trace_id if item.trace else None,
+        _session_of(item),
         _whole(item.input),
         _whole(item.output),
         _whole(item.expected_output),
-        metadata,
+        _json(dict(item.metadata)),
+        *_effort(item),
     )
+
+
+def _session_of(item: Item) -> str | None:
+    """A target's own session ids say nothing of which rows of a dataset belong together."""
+    whole = None if item.target_call else item.session or item.trace
+    if whole and whole.session_id:
+        return whole.session_id
+    return _whole(text(item.metadata.get("session_id"))) or None
+
+
+def _effort(item: Item) -> TargetCall:
+    if call := item.target_call:
+        return call._replace(prompt=_whole(call.prompt))
+    if item.span:
+        return TargetCall(duration_ms=item.span.duration_ms)
+    if whole := item.session or item.trace:
+        tokens = whole.input_tokens, whole.output_tokens
+        return TargetCall(None, None, whole.duration_ms, whole.cost_usd, *tokens)
+    return TargetCall()
 
 
 def score_rows(run_id: str, pack: Pack, item: Item, results: Iterable[Result]) -> list[ScoreRow]:
@@ -139,7 +160,7 @@ def score_rows(run_id: str, pack: Pack, item: Item, results: Iterable[Result]) -
             pack_version=pack.version,
             stage=result.stage,
             item_id=item.id,
-            repeat=0,
+            repeat=item.repeat,
             trace_id=trace_id,
             span_id=result.span_id,
             session_id=session_id,
@@ -178,8 +199,8 @@ def eval_call_row(call: Call) -> EvalCallRow:
     )
 
 
-def _whole(text: str | None) -> str | None:
-    return text and storable(text)
+def _whole(said: str | None) -> str | None:
+    return said and storable(said)
 
 
 def _json(value: Any) -> str:

@@ -27,6 +27,7 @@ class Scorer:
     fast: bool = False
     check: Check | None = None
     kind: str = "scorer"  # or `ingester` or `aggregator`, which are configured in the same way
+    version: str = ""
 
     @property
     def is_async(self) -> bool:
@@ -83,7 +84,7 @@ class Scorer:
 def scorer(function: Function, /) -> Function: ...
 @overload
 def scorer(
-    *, name: str | None = None, fast: bool = False, check: Check | None = None
+    *, name: str | None = None, fast: bool = False, check: Check | None = None, version: str = ""
 ) -> Callable[[Function], Function]: ...
 def scorer(
     function: Function | None = None,
@@ -92,6 +93,7 @@ def scorer(
     name: str | None = None,
     fast: bool = False,
     check: Check | None = None,
+    version: str = "",
 ) -> Function | Callable[[Function], Function]:
     """Mark a function, sync or async, as a scorer. It can still be called as it was written.
 
@@ -100,13 +102,15 @@ def scorer(
 
     `name` is what packs call it; the default is the function's. `fast` promises that it is pure,
     deterministic and quick, which spares it a process of its own in live scoring. `check` is given
-    the whole config, defaults included, and raises ValueError to refuse the pack.
+    the whole config, defaults included, and raises ValueError to refuse the pack. A new
+    `version` says that its scores cannot be compared with earlier ones.
     """
 
     def mark(function: Function) -> Function:
         if not callable(function):
             raise TypeError(f"@scorer takes its options by keyword: @scorer(name={function!r})")
-        setattr(function, _MARK, Scorer(name or function.__name__, function, fast, check))
+        marked = Scorer(name or function.__name__, function, fast, check, version=version)
+        setattr(function, _MARK, marked)
         return function
 
     return mark if function is None else mark(function)

@@ -75,6 +75,7 @@ class Purpose(NamedTuple):
     item_id: str
     trace_id: str | None = None
     span_id: str | None = None
+    repeat: int = 0  # of the item
 
 
 class Call(NamedTuple):

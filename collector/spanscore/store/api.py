@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import orjson
 
 from spanscore.store.rows import (
+    CampaignRow,
     EvalCallRow,
     ItemRow,
     LlmCallRow,
@@ -64,6 +65,7 @@ class Changes:
     llm_calls: list[LlmCallRow] = field(default_factory=list)
     kinds: list[NewKind] = field(default_factory=list)
     runs: list[RunRow] = field(default_factory=list)
+    campaigns: list[CampaignRow] = field(default_factory=list)  # each in place of any of its id
     cleared_runs: list[str] = field(default_factory=list)  # whose items and scores go first
     eval_calls: list[EvalCallRow] = field(default_factory=list)
     items: list[ItemRow] = field(default_factory=list)

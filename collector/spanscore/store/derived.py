@@ -6,7 +6,15 @@ from typing import TypeVar
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import Changes, Superseded, as_list
-from spanscore.store.rows import ItemRow, LlmCallRow, RunRow, ScoreRow, ToolCallRow, TraceRow
+from spanscore.store.rows import (
+    CampaignRow,
+    ItemRow,
+    LlmCallRow,
+    RunRow,
+    ScoreRow,
+    ToolCallRow,
+    TraceRow,
+)
 from spanscore.store.tables import AMONG, insert
 
 TraceBound = TypeVar("TraceBound", TraceRow, ToolCallRow, LlmCallRow, ItemRow, ScoreRow)
@@ -112,12 +120,18 @@ class DerivedRows:
 def save_run(cursor: Cursor, run: RunRow) -> None:
     """Add a run or bring it up to date. A live run keeps the time when it first started."""
     updated = cursor.execute(
-        "UPDATE internal.runs SET finished_ns = ?, summary = ?, request = ? WHERE run_id = ?"
-        " RETURNING 1",
-        [run.finished_ns, run.summary, run.request, run.run_id],
+        "UPDATE internal.runs SET finished_ns = ?, summary = ?, request = ?, manifest = ?"
+        " WHERE run_id = ? RETURNING 1",
+        [run.finished_ns, run.summary, run.request, run.manifest, run.run_id],
     ).fetchall()
     if not updated:
         insert(cursor, "runs", [run])
+
+
+def replace_campaigns(cursor: Cursor, campaigns: Sequence[CampaignRow]) -> None:
+    for campaign in campaigns:
+        cursor.execute("DELETE FROM internal.campaigns WHERE campaign_id = ?", [campaign[0]])
+    insert(cursor, "campaigns", campaigns)
 
 
 def clear_run(cursor: Cursor, run_id: str) -> None:

@@ -70,16 +70,37 @@ class RunRow(NamedTuple):
     finished_ns: int | None = None
     summary: str | None = None  # JSON, as `run --json` prints it
     request: str | None = None  # JSON: what it was asked to do, if that can be done again
+    manifest: str | None = None  # JSON
+    campaign_id: str | None = None
+    variant: str | None = None  # JSON: the label on each axis of a matrix
+    rerun_of: str | None = None  # the run whose newly broken items this one tried again
+
+
+class CampaignRow(NamedTuple):
+    campaign_id: str
+    pack: str
+    started_ns: int
+    finished_ns: int | None
+    request: str | None  # JSON
+    cells: str  # JSON
 
 
 class ItemRow(NamedTuple):
     run_id: str
     item_id: str
+    repeat: int
     trace_id: str | None
+    session_id: str | None
     input: str | None
     output: str | None
     expected_output: str | None
     metadata: str  # JSON
+    prompt: str | None
+    prompt_source: str | None
+    duration_ms: float | None
+    cost_usd: float | None
+    input_tokens: int | None
+    output_tokens: int | None
 
 
 class ScoreRow(NamedTuple):
@@ -108,6 +129,7 @@ class EvalCallRow(NamedTuple):
     item_id: str
     trace_id: str | None
     span_id: str | None
+    repeat: int
     model: str
     reported_model: str | None
     endpoint: str

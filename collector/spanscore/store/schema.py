@@ -66,12 +66,19 @@ CREATE TABLE internal.llm_calls (
 CREATE TABLE internal.runs (
     run_id TEXT NOT NULL, pack TEXT NOT NULL, pack_version TEXT, live BOOLEAN NOT NULL,
     pack_fingerprint TEXT, pack_text TEXT, source TEXT,
-    started_ns UBIGINT, finished_ns UBIGINT, summary JSON, request JSON
+    started_ns UBIGINT, finished_ns UBIGINT, summary JSON, request JSON, manifest JSON,
+    campaign_id TEXT, variant JSON, rerun_of TEXT
+);
+CREATE TABLE internal.campaigns (
+    campaign_id TEXT NOT NULL, pack TEXT NOT NULL, started_ns UBIGINT NOT NULL, finished_ns UBIGINT,
+    request JSON, cells JSON NOT NULL
 );
 CREATE TABLE internal.items (
-    first_seen BIGINT, run_id TEXT NOT NULL, item_id TEXT NOT NULL, trace_id TEXT,
+    first_seen BIGINT, run_id TEXT NOT NULL, item_id TEXT NOT NULL, repeat INTEGER NOT NULL,
+    trace_id TEXT, session_id TEXT,
     input TEXT USING COMPRESSION zstd, output TEXT USING COMPRESSION zstd,
-    expected_output TEXT, metadata JSON
+    expected_output TEXT, metadata JSON, prompt TEXT USING COMPRESSION zstd, prompt_source TEXT,
+    duration_ms DOUBLE, cost_usd DOUBLE, input_tokens BIGINT, output_tokens BIGINT
 );
 -- `newest` is kept up by each write, so that no view has to rank the whole history.
 CREATE TABLE internal.scores (
@@ -83,7 +90,7 @@ CREATE TABLE internal.scores (
 );
 CREATE TABLE internal.eval_calls (
     run_id TEXT NOT NULL, stage TEXT NOT NULL, item_id TEXT NOT NULL, trace_id TEXT, span_id TEXT,
-    model TEXT NOT NULL, reported_model TEXT, endpoint TEXT NOT NULL,
+    repeat INTEGER NOT NULL, model TEXT NOT NULL, reported_model TEXT, endpoint TEXT NOT NULL,
     messages JSON USING COMPRESSION zstd, settings JSON, reply TEXT USING COMPRESSION zstd,
     finish_reason TEXT, error TEXT, input_tokens BIGINT, output_tokens BIGINT, cost_usd DOUBLE,
     latency_ms DOUBLE, cached BOOLEAN NOT NULL, cache_key TEXT NOT NULL, started_ns UBIGINT NOT NULL

@@ -63,8 +63,12 @@ VIEWS = {
     "runs": f"""
         SELECT run_id, pack, pack_version, live, source, {timestamp("started_ns")} AS started_at,
             {timestamp("finished_ns")} AS finished_at, summary, request,
-            pack_fingerprint, pack_text
+            pack_fingerprint, pack_text, manifest, campaign_id, variant, rerun_of
         FROM internal.runs""",
+    "campaigns": f"""
+        SELECT campaign_id, pack, {timestamp("started_ns")} AS started_at,
+            {timestamp("finished_ns")} AS finished_at, request, cells
+        FROM internal.campaigns""",
     "items": "SELECT * EXCLUDE (first_seen) FROM internal.items",
     "scores": f"""
         SELECT run_id, pack, pack_version, stage, item_id, repeat, trace_id, span_id, session_id,

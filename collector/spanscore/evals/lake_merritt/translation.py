@@ -7,11 +7,9 @@ from spanscore.errors import DataError
 from spanscore.evals.lake_merritt import model_settings, scripts
 from spanscore.evals.lake_merritt.stages import translate_stages
 from spanscore.evals.packs.document import Document
-from spanscore.evals.wording import suggestion
 
 _INGESTERS = ("csv", "json", "generic_otel", "otel", "openinference", "python")
 _PARSERS = ("openinference_json", "openinference_proto")
-_REPORT_FORMATS = ("markdown", "html", "pdf")
 
 
 def translate(document: Document) -> None:
@@ -25,8 +23,8 @@ def translate(document: Document) -> None:
         for key in ("data_generator_llm", "prompt_generator_llm"):
             if _is_block(data["generation"], key):
                 model_settings.translate_generator(document, ("generation", key), theirs=theirs)
-    if (reporting := data.pop("reporting", None)) is not None:
-        _check_reporting(document, reporting)
+    if _is_block(data, "reporting") and "." not in str(data["reporting"].get("template")):
+        data["reporting"].pop("template", None)  # a bare word names no file
 
 
 def _ingestion(document: Document, ingestion: dict[str, Any]) -> object:
@@ -56,24 +54,6 @@ def _script(document: Document, ingestion: dict[str, Any]) -> None:
         scripts.locate(config, folder)
     except DataError as error:
         document.warn(("ingestion", "config", "script_path"), f"this pack cannot run: {error}")
-
-
-def _check_reporting(document: Document, reporting: object) -> None:
-    if not isinstance(reporting, dict):
-        document.problem(("reporting",), "reporting should be a mapping of keys to values")
-        return
-    form = str(reporting.get("format") or "markdown")
-    if form.lower() not in _REPORT_FORMATS:
-        hint = suggestion(form, _REPORT_FORMATS)
-        document.problem(("reporting", "format"), f"format cannot be {form!r}{hint}")
-    asks = {
-        "format": form.lower() in ("html", "pdf"),
-        "template": "." in str(reporting.get("template")),  # a bare word names no file
-        "output_path": reporting.get("output_path"),
-    }
-    for key in (key for key, asked in asks.items() if asked):
-        note = f"reporting.{key} is ignored: a pack writes no report, so export the run's results"
-        document.warn(("reporting", key), note)
 
 
 def _is_block(holder: dict[str, Any], key: str) -> bool:

@@ -4,16 +4,19 @@ import hashlib
 import json
 import re
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from spanscore.errors import DataError, PackError, SqlError
 from spanscore.evals.config_types import loading
+from spanscore.evals.digests import by_content
 from spanscore.evals.item_sql import Sql
-from spanscore.evals.packs import models
+from spanscore.evals.packs import matrix, models
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.finding import builtin_packs, read_pack
+from spanscore.evals.packs.gate import check_gate
 from spanscore.evals.packs.inheritance import inherit
 from spanscore.evals.packs.pack import Configured, Pack, Stage
 from spanscore.evals.packs.run_if import Condition, compile_condition
@@ -53,6 +56,7 @@ class _Compiler:
             raise PackError(f"{name}:1: this is a trace file; name a pack first, then the data")
         self.lenient = "schema_version" in self.data
         self.around = Surroundings(source.files, [source.path.parent] if source.path else [])
+        self.matrix: dict[str, tuple[str, ...]] = {}
         self.order: list[int] | None = None
         self.configured: dict[Place, Configured] = {}
         self.conditions: dict[str, Condition] = {}
@@ -68,6 +72,7 @@ class _Compiler:
         self._override_fields()
         lake_merritt.translate(self.document)
         self._extend()
+        self.matrix = matrix.apply(self.document, self.source.overrides.variant, self.around)
         with loading(self.around):
             spec = validate(PackSpec, self.document, (), self.data, lenient=self.lenient)
             self._check_where(self.data.get("select"))
@@ -80,6 +85,8 @@ class _Compiler:
             self.document.problem(
                 ("ingestion",), "an ingester maps its own fields; drop one of the two"
             )
+        if spec:
+            check_gate(self.document, spec)
         notes = self.document.finish()
         assert spec is not None
         return self._pack(spec, references, keys, notes)
@@ -113,6 +120,9 @@ class _Compiler:
                 self.configured["aggregators", n] for n in range(len(spec.aggregators))
             ),
             gate=spec.gate,
+            repeats=spec.repeats,
+            matrix=self.matrix,
+            reporting=spec.reporting,
             warnings=notes,
         )
 
@@ -124,6 +134,8 @@ class _Compiler:
         needs = frozenset(stage.name for stage in earlier if stage.stops or reads_scores)
         handed_model = any(kind is not Sql for kind in scorer.handed_in.values())
         overrides = self.source.overrides
+        written = spec.model_dump(exclude={"name", "judge"}, exclude_defaults=True)
+        written |= {"version": scorer.version} if scorer.version else {}
         return Stage(
             name=spec.name,
             scorer=scorer,
@@ -136,6 +148,7 @@ class _Compiler:
             optional=spec.optional,
             reads_scores=reads_scores,
             needs=needs | condition.stages if condition else needs,
+            definition=by_content(written, self.around.contents),
         )
 
     def _generation(self, spec: PackSpec) -> Generation | None:
@@ -170,7 +183,8 @@ class _Compiler:
                 )
             path = None if name in builtin_packs() else self.around.locate(name, builtin_packs())
             text = self.source.files.load(path, read_pack) if path else read_pack(name)
-            source = self.source._replace(text=text, path=path)
+            overrides = replace(self.source.overrides, variant=())
+            source = self.source._replace(text=text, path=path, overrides=overrides)
             parent = _Compiler(source, name, self.descendants + 1)
             parent.compile()
         except PackError as error:

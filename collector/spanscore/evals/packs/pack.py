@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from spanscore.evals.judge import NO_EMBEDDER, NO_JUDGE, Embedder, Judge
 from spanscore.evals.packs.run_if import Condition
-from spanscore.evals.packs.schema import Fields, Gate, Generation, ModelSpec, Select
+from spanscore.evals.packs.schema import Fields, Gate, Generation, ModelSpec, Reporting, Select
 from spanscore.evals.packs.source import PackSource
 from spanscore.evals.references import References
 from spanscore.evals.scorer import Scorer
@@ -32,6 +32,7 @@ class Stage:
     optional: bool  # where it lacks evidence, it merely does not apply
     reads_scores: bool  # a template in its config shows the earlier stages' results
     needs: frozenset[str]  # the earlier stages whose outcomes it depends on
+    definition: Mapping[str, Any]  # all that shapes its scores, but for the model; files by content
 
     @property
     def fast(self) -> bool:
@@ -65,6 +66,9 @@ class Pack:
     stages: tuple[Stage, ...] = field(repr=False)
     aggregators: tuple[Configured, ...]
     gate: Gate
+    repeats: int
+    matrix: Mapping[str, tuple[str, ...]]  # the labels on each axis; empty in one of its cells
+    reporting: Reporting | None
     warnings: list[str]
 
     @property

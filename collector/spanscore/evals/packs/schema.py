@@ -7,6 +7,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     StringConstraints,
@@ -14,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from spanscore.evals.config_types import PackFile
 from spanscore.evals.template import Template
 from spanscore.llm.calls import MOCK, Model
 
@@ -21,7 +23,10 @@ SpanKind = Literal[
     "AGENT", "CHAIN", "EMBEDDING", "EVALUATOR", "GUARDRAIL", "LLM", "RERANKER", "RETRIEVER", "TOOL"
 ]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+
+MAX_REPEATS = 1000
 
 
 class Section(BaseModel):
@@ -56,12 +61,25 @@ class ReferencesSpec(Section):
     fields: Fields = Fields()
 
 
-class Gate(Section):
+class StageGate(Section):
     min_pass_rate: Fraction | None = None
+    min_mean: float | None = None
+
+
+class Gate(StageGate):
+    min_item_pass_rate: Fraction | None = None
+    stages: dict[str, StageGate] = {}
+    max_cost_usd: NonNegativeFloat | None = None
+    max_mean_cost_usd: NonNegativeFloat | None = None
+    max_seconds: PositiveFloat | None = None
+    max_p95_seconds: PositiveFloat | None = None
+    sql: Texts = []
+    margin: Annotated[float, Field(gt=0, lt=1)] | None = None
+    rerun: Annotated[int, Field(ge=0, le=MAX_REPEATS)] = 0
 
 
 class ModelSpec(Section):
-    model: Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
+    model: Texts = []
     embedding_model: Text | None = None
     api_base: Text | None = None
     api_key: Annotated[str | None, Field(repr=False)] = None
@@ -137,6 +155,14 @@ class StageSpec(Section):
     optional: bool = False
 
 
+class Reporting(Section):
+    format: Annotated[
+        Literal["markdown", "html", "pdf", "json"], BeforeValidator(lambda v: str(v).lower())
+    ] = "markdown"
+    template: PackFile | None = None
+    output_path: Text | None = None
+
+
 class PackSpec(Section):
     schema_version: Literal["1.0"] | None = None
     name: Text
@@ -155,3 +181,6 @@ class PackSpec(Section):
     pipeline: list[StageSpec]
     aggregators: list[AggregatorSpec] = []
     gate: Gate = Gate()
+    repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] = 1
+    matrix: dict[Text, list[Any] | dict[Any, Any]] = {}
+    reporting: Reporting | None = None

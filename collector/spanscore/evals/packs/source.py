@@ -3,12 +3,13 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from spanscore.errors import PackError
+from spanscore.evals.digests import code_digest, digest
 from spanscore.evals.registry import in_file, installed
 from spanscore.evals.scorer import Scorer
 from spanscore.evals.wording import suggestion
@@ -26,6 +27,7 @@ class Overrides:
     context: Path | None = None
     fields: tuple[tuple[str, str], ...] = ()
     outputs_given: bool = False
+    variant: tuple[tuple[str, str], ...] = ()  # a cell of its matrix: each axis, and a label on it
 
 
 NO_OVERRIDES = Overrides()
@@ -65,6 +67,8 @@ class Surroundings:
 
     files: Files
     folders: list[Path]
+    # What each name that was looked up stands for, whatever the file is called or where it lies.
+    contents: dict[str, str] = field(default_factory=dict)
 
     def locate(self, file: str, other_choices: Iterable[str] = ()) -> Path:
         if not self.folders:
@@ -76,7 +80,9 @@ class Surroundings:
         raise PackError(f"cannot read {self.folders[0] / file}: there is no such file{hint}")
 
     def read_text(self, file: str) -> str:
-        return self.files.load(self.locate(file), partial(Path.read_text, encoding="utf-8-sig"))
+        text = self.files.load(self.locate(file), partial(Path.read_text, encoding="utf-8-sig"))
+        self.contents[file] = digest(text)
+        return text
 
     def find(self, reference: str, kind: str) -> Scorer:
         file, _, function = reference.rpartition(":")
@@ -85,7 +91,10 @@ class Surroundings:
         if not file:
             return installed(reference, kind)
         path = self.locate(file)
-        return in_file(path, self.files.load(path, Path.read_bytes), function.strip())
+        source = self.files.load(path, Path.read_bytes)
+        found = in_file(path, source, function.strip())
+        self.contents[reference] = f"{function.strip()} in {code_digest(source)}"
+        return found
 
 
 class PackSource(NamedTuple):

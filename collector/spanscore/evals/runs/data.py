@@ -1,7 +1,7 @@
 """What a run scores, a piece at a time. It can be gone through twice, to estimate the cost."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from spanscore.evals import rows, scoring, sessions
@@ -32,11 +32,14 @@ class Data:
     stored_ids: Sequence[str] = ()
     read_traces: Callable[[], Iterable[Batch]] | None = None  # one batch for each trace
     items: Sequence[Item] = ()
+    repeats: range = range(1)  # the numbers of the tries at each of `items`
     adopts: bool = True  # not where text is to be hidden, since spans hold all of it
 
     @property
     def size(self) -> int | None:
-        return None if self.read_traces else len(self.stored_ids) + len(self.items)
+        return (
+            None if self.read_traces else len(self.stored_ids) + len(self.items) * len(self.repeats)
+        )
 
     def pieces(self, pace: Pace) -> Iterator[Piece]:
         given = in_pieces(self.read_traces()) if self.read_traces else ()
@@ -61,7 +64,8 @@ class Data:
 
     def _items(self, pace: Pace) -> Iterator[Piece]:
         join = self.pack.references.join if self.pack.references else lambda item: item
-        for items in pace.pieces(self.items):
+        tries = [replace(one, repeat=n) if n else one for n in self.repeats for one in self.items]
+        for items in pace.pieces(tries):
             traces = {item.trace.trace_id: item.trace for item in items if item.trace}
             selected = [Scored(join(item), []) for item in items]
             yield Piece(selected, self._adoption(list(traces.values())), len(items))

@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -25,7 +26,11 @@ class Job:
     since: datetime | None = None
     outputs: tuple[Path, ...] = ()
     overrides: Overrides = Overrides()  # noqa: RUF009 (frozen)
-    min_pass_rate: float | None = None
+    repeats: int | None = None  # in place of the pack's
+    gate: Mapping[str, float] = field(default_factory=dict)  # keys that replace the pack's
+    baseline: str | None = None  # a run's id, or a file
+    allow_changed_scoring: bool = False
+    campaign_id: str | None = None
     caps: Caps = DEFAULT_CAPS
     concurrency: int = CONCURRENCY
     offline: bool = False

@@ -1,5 +1,6 @@
 """Carrying out a job. The command line and the Python API are both thin over this."""
 
+import json
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -54,10 +55,6 @@ class Runner(ExitStack):
         run_id: str | None = None,
     ) -> None:
         super().__init__()
-        if job.min_pass_rate is not None and not 0 <= job.min_pass_rate <= 1:
-            raise SpanscoreError(
-                f"A pass rate is from 0 to 1, such as 0.9; not {job.min_pass_rate}."
-            )
         self.resumable = objects is None and Path("-") not in job.data
         self.run_id = run_id or new_run_id()
         self.job, self._pack, self._store, self._on_problem = job, pack, store, on_problem
@@ -86,6 +83,8 @@ class Runner(ExitStack):
             row = row._replace(request=job.to_json())
         elif not job.data:
             row = row._replace(source="Python objects")
+        if variant := job.overrides.variant:
+            row = row._replace(campaign_id=job.campaign_id, variant=json.dumps(dict(variant)))
         batch = BatchRun(pack, self._store, row)
         kept: list[Scored] = []
         with closing(scored_pieces(self.data, options)) as pieces:
@@ -94,7 +93,7 @@ class Runner(ExitStack):
                 kept += shown if keep else ()
                 advance(piece.size)
         spending = self._ledger.spending if pack.calls_models else Spending()
-        gate = pack.gate.min_pass_rate if job.min_pass_rate is None else job.min_pass_rate
+        gate = job.gate.get("min_pass_rate", pack.gate.min_pass_rate)
         return replace(batch.finish(gate, spending, self._warnings), scored=kept)
 
     @cached_property
@@ -139,6 +138,7 @@ class Runner(ExitStack):
                 self._warnings.append(f"No item has the id of {counted(unused, 'output')}.")
         self._check_expected_outputs(items)
         data.items = items
+        data.repeats = range(job.repeats or self._pack.repeats)
         return data
 
     def _trace_reader(self, paths: list[Path], more: list[Batch]) -> Callable[[], Iterable[Batch]]:
