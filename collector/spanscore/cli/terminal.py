@@ -1,38 +1,23 @@
 """Writing to a terminal. Users' text never reaches it as control codes or as markup."""
 
 import logging
-import math
 import os
-import re
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+from spanscore.analysis.reports.figures import dollars as dollars
+from spanscore.analysis.reports.text import harmless as harmless
+from spanscore.analysis.reports.text import one_line as one_line
 from spanscore.evals.wording import counted as counted
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_COLOURS = {"passed": 32, "failed": 31, "error": 35, "skipped": 33}
+_COLOURS = {"passed": 32, "failed": 31, "error": 35, "skipped": 33, "heading": 1}
 _PLAIN_PROGRESS_SECONDS = 5.0
 
 
-def harmless(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def one_line(text: str, width: int | None = None) -> str:
-    text = harmless(" ".join(text.split()))
-    return text if width is None or len(text) <= width else text[: width - 1] + "…"
-
-
-def dollars(usd: float) -> str:
-    return (
-        f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.{1 - math.floor(math.log10(usd))}f}"
-    )
-
-
-def coloured(text: str, outcome: str) -> str:
-    if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
+def coloured(text: str, outcome: str | None) -> str:
+    if not outcome or not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         return text
     return f"\x1b[{_COLOURS[outcome]}m{text}\x1b[0m"
 

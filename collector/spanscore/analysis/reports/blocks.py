@@ -65,6 +65,22 @@ class Table:
     more: int = 0  # how many rows were left out
 
 
+class Finding(NamedTuple):
+    word: str  # such as "failed"
+    tone: Tone
+    subject: str
+    reason: str = ""
+    link: Link | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A list of things that each need a sentence, which a table would squeeze."""
+
+    findings: Sequence[Finding]
+    more: int = 0  # how many were left out
+
+
 class Mark(NamedTuple):
     label: str
     value: float | None
@@ -102,7 +118,7 @@ class Details:
     tone: Tone | None = None
 
 
-Block = Heading | Text | Conclusion | Scorecard | Table | Chart | Passage | Details
+Block = Heading | Text | Conclusion | Scorecard | Table | Findings | Chart | Passage | Details
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,79 @@
+"""A report as a file, in the format that its suffix names."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from spanscore.analysis.reports.blocks import Report
+from spanscore.analysis.reports.markdown import as_markdown
+from spanscore.errors import DataError
+
+
+def check_reports(paths: Sequence[Path], inputs: Sequence[Path] = ()) -> None:
+    """Raise now what writing would raise after a long run, or if it would destroy an input."""
+    for path in paths:
+        _renderer(path)
+        check_file(written_as(path), inputs)
+
+
+def write_report(report: Report, path: Path) -> str | None:
+    """Returns what the user has to be told, if anything."""
+    write_file(written_as(path), _renderer(path)(report))
+    return pdf_note(path)
+
+
+def written_as(path: Path) -> Path:
+    return path.with_suffix(".html") if path.suffix.lower() == ".pdf" else path
+
+
+def pdf_note(path: Path) -> str | None:
+    if written_as(path) == path:
+        return None
+    return f"Wrote {written_as(path)}. For a PDF, open it in a browser and print it."
+
+
+def check_file(path: Path, inputs: Sequence[Path] = ()) -> None:
+    with _draft_of(path):
+        if path.exists() and any(one.exists() and one.samefile(path) for one in inputs):
+            raise DataError(f"{path} is a file that this command reads. Write to another file.")
+
+
+def write_file(path: Path, text: str) -> None:
+    """The file appears whole or not at all, in a folder that is made if need be."""
+    with _draft_of(path) as draft:
+        draft.write_text(text, "utf-8", errors="backslashreplace", newline="\n")
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(path.resolve())
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    try:
+        if path.exists() and not path.is_file():
+            raise DataError(f"{path}: this is not a plain file; choose another name")
+        nearest = next(folder for folder in path.resolve().parents if folder.exists())
+        with TemporaryDirectory(prefix=".spanscore-", dir=nearest) as folder:
+            draft = Path(folder, path.name)
+            draft.touch()
+            yield draft
+    except OSError as error:
+        raise DataError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+def _renderer(path: Path) -> Callable[[Report], str]:
+    match written_as(path).suffix.lower():
+        case ".md":
+            return as_markdown
+        case ".json":
+            return as_json
+        case ".html":
+            from spanscore.analysis.reports.page import as_html  # Jinja is slow to import
+
+            return as_html
+    raise DataError(f"{path}: a report's name must end in .html, .md, .json or .pdf")
+
+
+def as_json(report: Report) -> str:
+    return json.dumps(report.data, indent=2) + "\n"
