@@ -1,43 +1,100 @@
-"""Tests of the mean of values that lie between -1 and 1."""
+"""Tests and intervals for the mean of bounded values that come in clusters.
+
+A sample's own variance misleads when the event that matters is rare: thirty items that did not
+change have no variance, yet a system that breaks one item in twenty gives that sample 21% of the
+time. So each hypothesis is judged by the likeliest distribution under which it is true. That
+distribution reweights the clusters that were seen, as empirical likelihood does (Owen 1988), and,
+departing from it, may also give weight to one that was not: as large as the largest, with every
+value at the bound. The score statistic is then Wilson's (1927) for values of 0 and 1, and
+Tango's (1998) for values of -1, 0 and 1.
+"""
 
 import math
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.optimize import brentq
 
-from spanscore.stats.intervals import Z_95
+from spanscore.stats.distributions import Z_95
+
+# Means closer than this differ by rounding alone.
+TOLERANCE = 1e-12
 
 
 class BoundedMean:
-    def __init__(self, clusters: Iterable[tuple[float, int]]) -> None:
-        tally = Counter(clusters)
-        self.sums, self.sizes = np.array(list(tally), dtype=float).T
-        self.counts = np.array(list(tally.values()), dtype=float)
-        self.items = float((self.counts * self.sizes).sum())
-        self.value = float((self.counts * self.sums).sum()) / self.items
+    """The mean of values from `lowest` to 1, given each cluster's sum and size."""
+
+    def __init__(self, sums: Sequence[float], sizes: Sequence[int], lowest: float) -> None:
+        # Equal clusters are kept once. NumPy sorts complex numbers much faster than rows.
+        kinds, self._counts = np.unique(np.array(sums) + 1j * np.array(sizes), return_counts=True)
+        self._sums, self._sizes = kinds.real.copy(), kinds.imag.copy()
+        self._lowest = lowest
+        self.items, self.clusters = sum(sizes), len(sizes)
+        self.value = math.fsum(sums) / self.items
 
     def z(self, null: float) -> float:
-        side = math.copysign(1, self.value - null)
-        gap = abs(self.value - null) * self.items
-        if gap < 1e-9:
-            return 0.0
-        if 1 + side * null < 1e-12:
-            return side * 40
-        residuals = side * (self.sums - self.sizes * null) / (self.sizes.max() * (1 + side * null))
-        gap = float((self.counts * residuals).sum())
+        """How many standard errors the mean lies above `null`.
 
-        def slope(tilt: float) -> float:
-            return float((self.counts * residuals / (1 + tilt * residuals)).sum())
-
-        tilt = 1 - 1e-12
-        if slope(tilt) < 0:
-            tilt = brentq(slope, 0, tilt)
-        ratio = 2 * float((self.counts * np.log1p(tilt * residuals)).sum())
-        return side * math.sqrt(max(0, min(tilt * gap, ratio)))
+        It is the weaker of the score and likelihood-ratio statistics. On skewed data each
+        overstates the evidence in one tail, and they do so in opposite tails.
+        """
+        return min(self._statistics(null), key=abs)
 
     def interval(self) -> tuple[float, float]:
-        low = -1.0 if self.value < -1 + 1e-9 else brentq(lambda x: self.z(x) - Z_95, -1, self.value)
-        high = 1.0 if self.value > 1 - 1e-9 else brentq(lambda x: self.z(x) + Z_95, self.value, 1)
+        """The means that `z` does not reject at 95%."""
+        return self._invert(self.z)
+
+    def score_interval(self) -> tuple[float, float]:
+        """The means that the score statistic alone does not reject at 95%."""
+        return self._invert(lambda null: self._statistics(null)[0])
+
+    def _invert(self, statistic: Callable[[float], float]) -> tuple[float, float]:
+        def excess(null: float) -> float:
+            return math.atan(abs(statistic(null))) - math.atan(Z_95)  # Finite at the bounds.
+
+        low, high = (
+            bound if abs(self.value - bound) <= TOLERANCE else _root(excess, self.value, bound)
+            for bound in (self._lowest, 1.0)
+        )
         return low, high
+
+    def _statistics(self, null: float) -> tuple[float, float]:
+        """The signed roots of the score and likelihood-ratio statistics."""
+        if abs(self.value - null) <= TOLERANCE:
+            return 0.0, 0.0
+        side, bound = (1, self._lowest) if self.value > null else (-1, 1.0)
+        if side * (null - bound) <= 0:
+            return side * math.inf, side * math.inf
+        # In these units the unseen cluster lies at -1, and the residuals add up to more than 0.
+        residuals = (self._sums - self._sizes * null) / (self._sizes.max() * (null - bound))
+        residuals = np.maximum(residuals, -1)  # Rounding can carry one just past.
+        weighted, least = self._counts * residuals, min(0.0, residuals.min())
+
+        def slope(tilt: float) -> float:
+            # The last factor cancels the nearest pole, which would slow the search.
+            return float((weighted / (1 + tilt * residuals)).sum() * (1 + tilt * least))
+
+        # A cluster's weight is 1 / (1 + tilt * residual). At a tilt of 1, reweighting can do no
+        # more, and the unseen cluster takes the rest.
+        tilt = 1 - TOLERANCE
+        if slope(tilt) < 0:
+            tilt = _root(slope, 0.0, tilt)
+        score = tilt * weighted.sum()
+        ratio = 2 * (self._counts * np.log1p(tilt * residuals)).sum()
+        return side * math.sqrt(max(0, score)), side * math.sqrt(max(0, ratio))
+
+
+def _root(function: Callable[[float], float], start: float, end: float) -> float:
+    """Where a function changes sign, by the Illinois method (Dowell and Jarratt 1971).
+
+    scipy.optimize takes several times longer to load than a whole comparison spends here.
+    """
+    at_start, at_end = function(start), function(end)
+    while abs(end - start) > TOLERANCE and abs(at_end) > TOLERANCE:
+        guess = end - at_end * (end - start) / (at_end - at_start)
+        at_guess = function(guess)
+        if (at_guess < 0) != (at_end < 0):
+            start, at_start = end, at_end
+        else:
+            at_start /= 2
+        end, at_end = guess, at_guess
+    return end

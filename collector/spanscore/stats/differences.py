@@ -1,11 +1,18 @@
-"""Differences between two runs, new minus old, with 95% intervals."""
+"""Differences between two runs, new minus old, with 95% intervals.
+
+Each function gives None with no data, and no interval where one cluster holds all of it.
+"""
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from spanscore.stats.clusters import Spread, spread, sums_and_sizes
 from spanscore.stats.describe import mean
-from spanscore.stats.intervals import cluster_totals, clustered_wilson, mean_interval
+from spanscore.stats.intervals import clustered_wilson, mean_interval, student
+
+if TYPE_CHECKING:
+    from spanscore.stats.bounded import BoundedMean
 
 
 class Difference(NamedTuple):
@@ -14,20 +21,38 @@ class Difference(NamedTuple):
 
 
 class Paired(NamedTuple):
+    """New minus old for each item, with its repeats averaged first, and each item's cluster."""
+
     differences: Sequence[float]
     clusters: Sequence[Hashable] | None = None
 
 
 def paired_rates(paired: Paired) -> Difference | None:
-    from spanscore.stats.bounded import BoundedMean
+    """The change in a pass rate on the same items. Each difference lies between -1 and 1.
 
-    if not paired.differences:
-        return None
-    sample = BoundedMean(cluster_totals(*paired))
-    return Difference(sample.value, sample.interval())
+    This is Tango's (1998) score interval, carried over to fractions and clusters as `bounded`
+    describes, so it keeps its width when no item changed. Each end is moved out to the
+    likelihood-ratio limit where that is wider.
+    """
+    return rate_difference(rate_sample(paired)) if paired.differences else None
+
+
+def rate_sample(paired: Paired) -> "BoundedMean":
+    from spanscore.stats.bounded import BoundedMean  # Loads NumPy.
+
+    if not all(-1 <= difference <= 1 for difference in paired.differences):
+        raise ValueError("a difference of pass rates must lie between -1 and 1")
+    return BoundedMean(*sums_and_sizes(*paired), lowest=-1.0)
+
+
+def rate_difference(sample: "BoundedMean") -> Difference:
+    return Difference(
+        sample.value, None if sample.clusters == 1 < sample.items else sample.interval()
+    )
 
 
 def paired_means(paired: Paired) -> Difference | None:
+    """The change in a score, cost or latency on the same items (Miller 2024, with Student's t)."""
     value = mean(paired.differences)
     return None if value is None else Difference(value, mean_interval(*paired))
 
@@ -35,7 +60,19 @@ def paired_means(paired: Paired) -> Difference | None:
 def unpaired_rates(
     old: Sequence[tuple[float, int]], new: Sequence[tuple[float, int]]
 ) -> Difference | None:
-    return _subtract(_rate(old), clustered_wilson(old), _rate(new), clustered_wilson(new))
+    """The change in a pass rate between separate samples, each in clusters of (successes, total).
+
+    This is Newcombe's (1998) hybrid score interval, built from clustered Wilson intervals.
+    """
+    before, after = _rate(old), _rate(new)
+    if before is None or after is None:
+        return None
+    value, around_old, around_new = after - before, clustered_wilson(old), clustered_wilson(new)
+    if around_old is None or around_new is None:
+        return Difference(value, None)
+    below = math.hypot(after - around_new[0], around_old[1] - before)
+    above = math.hypot(around_new[1] - after, before - around_old[0])
+    return Difference(value, (value - below, value + above))
 
 
 def unpaired_means(
@@ -44,27 +81,20 @@ def unpaired_means(
     old_clusters: Sequence[Hashable] | None = None,
     new_clusters: Sequence[Hashable] | None = None,
 ) -> Difference | None:
-    return _subtract(
-        mean(old), mean_interval(old, old_clusters), mean(new), mean_interval(new, new_clusters)
-    )
+    """The change in a mean between separate samples (Welch 1947, with clustered errors)."""
+    before, after = mean(old), mean(new)
+    if before is None or after is None:
+        return None
+    value, first, second = after - before, spread(old, old_clusters), spread(new, new_clusters)
+    if first is None or second is None:
+        return Difference(value, None)
+    error = math.hypot(first.error, second.error)
+    if error == 0:
+        return Difference(value, (value, value))
+    degrees = 1 / sum((side.error / error) ** 4 / side.degrees for side in (first, second))
+    return Difference(value, student(value, Spread(error, degrees)))
 
 
 def _rate(clusters: Sequence[tuple[float, int]]) -> float | None:
     total = sum(size for _, size in clusters)
     return math.fsum(successes for successes, _ in clusters) / total if total else None
-
-
-def _subtract(
-    old: float | None,
-    around_old: tuple[float, float] | None,
-    new: float | None,
-    around_new: tuple[float, float] | None,
-) -> Difference | None:
-    if old is None or new is None:
-        return None
-    value = new - old
-    if around_old is None or around_new is None:
-        return Difference(value, None)
-    below = math.hypot(new - around_new[0], around_old[1] - old)
-    above = math.hypot(around_new[1] - new, old - around_old[0])
-    return Difference(value, (value - below, value + above))

@@ -1,16 +1,14 @@
-"""Confidence intervals."""
+"""Confidence intervals for one rate or mean. Every process imports this, so NumPy loads late."""
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from statistics import NormalDist
 
+from spanscore.stats.clusters import Spread, spread
 from spanscore.stats.describe import mean
+from spanscore.stats.distributions import Z_95, t_95
 
-Z_95 = NormalDist().inv_cdf(0.975)
 
-
-def wilson(successes: int, total: int) -> tuple[float, float] | None:
+def wilson(successes: float, total: int) -> tuple[float, float] | None:
     """The 95% score interval for a proportion (Wilson 1927), or None with no data.
 
     Unlike the normal interval it keeps its width at 0% and 100%. It takes the trials to be
@@ -18,75 +16,59 @@ def wilson(successes: int, total: int) -> tuple[float, float] | None:
     """
     if total == 0:
         return None
-    return _score_interval(successes / total, total, Z_95)
+    rate, pull = successes / total, Z_95**2 / total
+    centre = (rate + pull / 2) / (1 + pull)
+    reach = Z_95 * math.sqrt((rate * (1 - rate) + pull / 4) / total) / (1 + pull)
+    return (
+        0.0 if successes == 0 else centre - reach,
+        1.0 if successes == total else centre + reach,
+    )
 
 
 def clustered_wilson(clusters: Iterable[tuple[float, int]]) -> tuple[float, float] | None:
-    """Wilson's interval for trials that come in clusters of (successes, total)."""
-    counts = [(successes, size) for successes, size in clusters if size]
-    total = sum(size for _, size in counts)
-    if not counts or len(counts) == 1 < total:
+    """Wilson's interval for trials in clusters of (successes, total).
+
+    It is `wilson` when each cluster is one trial, and None for one cluster of several. Inspect's
+    `ci_wilson` takes an effective sample size from the observed variance, which counts ten items
+    with 99 passes in 100 repeats as 99 trials. This inverts the score test of `bounded`, which
+    allows for a whole cluster failing although none was seen to.
+    """
+    sums, sizes = [], []
+    for successes, size in clusters:
+        if not 0 <= successes <= size:
+            raise ValueError(f"a cluster of {size} trials cannot have {successes} successes")
+        if size:
+            sums.append(successes)
+            sizes.append(size)
+    if sum(sizes) == len(sizes):
+        return wilson(math.fsum(sums), len(sizes))
+    if len(sizes) == 1:
         return None
-    rate = math.fsum(successes for successes, _ in counts) / total
-    if len(counts) == total:
-        return _score_interval(rate, total, Z_95)
-    variance = _variance_of_mean([successes - size * rate for successes, size in counts], total)
-    if rate in (0, 1):
-        return _score_interval(rate, total**2 / sum(size**2 for _, size in counts), Z_95)
-    effective = min(total, rate * (1 - rate) / variance) if variance else total
-    return _score_interval(rate, effective, t_95(len(counts) - 1))
+    from spanscore.stats.bounded import BoundedMean
+
+    return BoundedMean(sums, sizes, lowest=0.0).score_interval()
 
 
 def standard_error(
     values: Sequence[float], clusters: Sequence[Hashable] | None = None
 ) -> float | None:
-    """The standard error of the mean (Miller 2024), or None with fewer than two clusters."""
-    centre = mean(values)
-    if centre is None:
-        return None
-    totals = cluster_totals(values, clusters)
-    if len(totals) < 2:
-        return None
-    return math.sqrt(
-        _variance_of_mean([sum_ - size * centre for sum_, size in totals], len(values))
-    )
+    """The standard error of the mean, as `clusters.spread` gives it: s / √n with no clusters."""
+    found = spread(values, clusters)
+    return None if found is None else found.error
 
 
 def mean_interval(
     values: Sequence[float], clusters: Sequence[Hashable] | None = None
 ) -> tuple[float, float] | None:
-    """Student's 95% interval for the mean."""
-    centre, error = mean(values), standard_error(values, clusters)
-    if centre is None or error is None:
-        return None
-    reach = error * t_95(len(values if clusters is None else set(clusters)) - 1)
-    return centre - reach, centre + reach
+    """The 95% interval for a mean (Student 1908), or None with fewer than two clusters.
+
+    Unbounded values give no hint of what was not seen, so equal values give it no width.
+    """
+    centre, found = mean(values), spread(values, clusters)
+    return None if centre is None or found is None else student(centre, found)
 
 
-def cluster_totals(
-    values: Sequence[float], clusters: Sequence[Hashable] | None
-) -> list[tuple[float, int]]:
-    """The sum and the size of each cluster. With no clusters, each value is its own."""
-    if clusters is None:
-        return [(value, 1) for value in values]
-    members = defaultdict(list)
-    for value, cluster in zip(values, clusters, strict=True):
-        members[cluster].append(value)
-    return [(math.fsum(group), len(group)) for group in members.values()]
-
-
-def t_95(degrees: float) -> float:
-    from scipy.special import stdtrit  # Slow to load, and most commands never need it.
-
-    return float(stdtrit(degrees, 0.975))
-
-
-def _variance_of_mean(residuals: Sequence[float], total: int) -> float:
-    return (math.hypot(*residuals) / total) ** 2 * len(residuals) / (len(residuals) - 1)
-
-
-def _score_interval(rate: float, total: float, critical: float) -> tuple[float, float]:
-    pull = critical**2 / total
-    centre = (rate + pull / 2) / (1 + pull)
-    reach = critical * math.sqrt((rate * (1 - rate) + pull / 4) / total) / (1 + pull)
-    return 0.0 if rate == 0 else centre - reach, 1.0 if rate == 1 else centre + reach
+def student(centre: float, around: Spread) -> tuple[float, float] | None:
+    """Student's 95% interval, or None if it is too wide for a float."""
+    reach = around.error * t_95(around.degrees)
+    return (centre - reach, centre + reach) if math.isfinite(abs(centre) + reach) else None
