@@ -20,7 +20,7 @@ def test_a_call_is_recorded_with_its_cost(serve):
     server, model = serve(completion("Hello", tokens=(1000, 100)))
     ledger, asked = Ledger(), request(model, temperature=0)
     [reply] = ask(asked, ledger=ledger)
-    assert reply == ("Hello", "gpt-4o-mini", "stop", 1000, 100)
+    assert reply[:6] == ("Hello", "gpt-4o-mini", "stop", 1000, 100, pytest.approx(0.00021))
     [call] = ledger.calls
     assert call.cost_usd == pytest.approx(1000 * 0.15e-6 + 100 * 0.6e-6)
     assert (call.purpose, call.key, call.endpoint) == (PURPOSE, asked.key, server.url)
@@ -136,7 +136,7 @@ def test_cancelling_releases_what_was_reserved_or_was_about_to_be(serve):
             task.cancel()
         await asyncio.wait(tasks)
         assert all(task.cancelled() for task in tasks)
-        assert (ledger.reservations, client.busy, client.answered) == ([], False, 0)
+        assert (ledger.reservations, client.busy) == ([], False)
 
     with closing(Client(ledger)) as client:
         asyncio.run(cancel(client))
@@ -158,7 +158,7 @@ def test_a_shared_call_outlives_the_one_who_began_it(serve):
 
     with closing(Client(Ledger())) as client:
         assert asyncio.run(cancel_the_first(client)).text == "Hello"
-    assert (len(server.requests), client.answered) == (1, 1)
+    assert len(server.requests) == 1
 
 
 def test_mock_calls_are_recorded_and_pass_any_cap():

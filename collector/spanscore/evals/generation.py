@@ -9,14 +9,15 @@ from typing import Any
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals.concurrency import Waiter
-from spanscore.evals.item import Item
-from spanscore.evals.judge import Judge
+from spanscore.evals.item import Item, TargetCall
+from spanscore.evals.judge import Ask, Judge
 from spanscore.evals.packs import Pack
 from spanscore.evals.packs.schema import ModelSpec
+from spanscore.evals.packs.target import PromptTarget
 from spanscore.evals.pipeline import Options, purpose, stopped_by
 from spanscore.evals.result import Result, Scored, scored
 from spanscore.evals.score import Score
-from spanscore.llm.calls import Misconfigured
+from spanscore.llm.calls import Misconfigured, Purpose, Reply, Request
 
 STAGE = "generation"
 
@@ -56,6 +57,19 @@ def stage_names(pack: Pack) -> list[str]:
     return [stage.name for stage in pack.stages]
 
 
+def is_row(item: Item) -> bool:
+    """A target answers only these. What has a trace was answered already."""
+    return not (item.trace or item.session)
+
+
+def asked(item: Item, prompt: str | None, source: str | None) -> TargetCall:
+    """The target's prompt for an item, or else the one that its row took from the registry."""
+    own = item.target_call or TargetCall()
+    if prompt is None:
+        return TargetCall(own.prompt, own.prompt_source)
+    return TargetCall(prompt, "; input from ".join(filter(None, [source, own.prompt_source])))
+
+
 class Generator:
     def __init__(self, pack: Pack, options: Options) -> None:
         assert pack.generation
@@ -76,7 +90,7 @@ class Generator:
 
     async def _fill(self, selected: Scored) -> list[Scored]:
         item, results = selected
-        if results:
+        if results or (isinstance(self._spec, PromptTarget) and not is_row(item)):
             return [selected]
         try:
             if self._spec.mode == "find_claims":
@@ -91,24 +105,39 @@ class Generator:
             return [Scored(item, [self._failure(error, stage) for stage in self._stages])]
 
     async def _with_output(self, item: Item) -> Item:
-        text = await self._write(item, self._context)
-        metadata = self._marked(item, "output")
-        return replace(item, output=text, output_gap=None, metadata=metadata, trace=None, span=None)
+        system, message = self._context, self._message(item)
+        call = asked(item, message or system or None, "generation" if message else "context")
+        if prompt := self._spec.prompt if isinstance(self._spec, PromptTarget) else None:
+            if prompt.shows_input:
+                call = asked(item, message := prompt.for_item(item), prompt.source)
+            elif not system:
+                call = asked(item, system := prompt.for_item(item), prompt.source)
+        if call.prompt is None:
+            call = TargetCall(item.input, "input")
+        replies: list[Reply] = []
+        text = await self._write(item, system, message, replies)
+        item = replace(item, target_call=_with_usage(call, replies), trace=None, span=None)
+        return replace(item, output=text, output_gap=None, metadata=self._marked(item, "output"))
 
     async def _with_expected_output(self, item: Item) -> Item:
-        text = await self._write(item, f"{self._context}\n\n{_REFERENCE}".strip())
+        text = await self._write(item, f"{self._context}\n\n{_REFERENCE}", self._message(item), [])
         return replace(item, expected_output=text, metadata=self._marked(item, "expected_output"))
 
-    async def _write(self, item: Item, system: str) -> str:
+    def _message(self, item: Item) -> str | None:
         """Only a template of the user's own can show the model the expected output."""
         template = self._spec.data_generation_template
-        prompt = template.render(item, context=self._context) if template else item.input
-        if not prompt:
+        return template.render(item, context=self._context) if template else None
+
+    async def _write(
+        self, item: Item, system: str, message: str | None, replies: list[Reply]
+    ) -> str:
+        if not (prompt := item.input if message is None else message):
             raise SpanscoreError(item.input_gap or "The item has no input.")
         if schema := self._spec.output_schema:
             system += f"\n\nReply with JSON that follows this schema: {json.dumps(schema)}"
-        history = () if template else _history(item)
-        model = replace(self._model(self._spec.data_generator_llm, item), _history=history)
+        history = _history(item) if message is None else ()
+        model = self._model(self._spec.data_generator_llm, item)
+        model = replace(model, _ask=_noting(model._ask, replies), _history=history)
         return await model.ask(prompt, system=system.strip(), schema=schema, read=self._usable)
 
     def _usable(self, reply: str) -> str:
@@ -159,6 +188,21 @@ class Generator:
     def _failure(self, error: SpanscoreError, stage: str) -> Result:
         row = stopped_by(error, stage, None, self._options)
         return row._replace(reason=f"Nothing was generated. {row.reason}")
+
+
+def _noting(ask: Ask, replies: list[Reply]) -> Ask:
+    async def noted(request: Request, purpose: Purpose) -> Reply:
+        replies.append(reply := await ask(request, purpose))
+        return reply
+
+    return noted
+
+
+def _with_usage(call: TargetCall, replies: list[Reply]) -> TargetCall:
+    """A reply that could not be used counts too."""
+    parts = [(r.latency_ms, r.cost_usd, r.input_tokens, r.output_tokens) for r in replies]
+    totals: list[Any] = [None if None in one else sum(one) for one in zip(*parts, strict=True)]
+    return TargetCall(call.prompt, call.prompt_source, *totals)
 
 
 def _history(item: Item) -> list[dict[str, str]]:

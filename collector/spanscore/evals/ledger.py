@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, date, datetime
+from operator import attrgetter
 from typing import Any
 
 from spanscore.errors import SpanscoreError
@@ -21,8 +22,12 @@ log = logging.getLogger(__name__)
 
 DEFAULT_CAPS = Caps(usd=10.0, unpriced_calls=5_000)  # for a run, and for a day of live scoring
 
+TARGET = "target"  # the stage and the model of a call to a code target
+
 _RETRY_SECONDS = 1.0
-_REUSABLE = f"reply IS NOT NULL AND NOT cached AND model <> '{MOCK}'"
+_FLUSH_SECONDS = 60.0
+_REUSABLE = f"reply IS NOT NULL AND NOT cached AND model NOT IN ('{MOCK}', '{TARGET}')"
+_REPLY = ("reply", "reported_model", *Reply._fields[2:])  # its columns
 
 
 class StoreLedger:
@@ -53,6 +58,10 @@ class StoreLedger:
         self._saver = threading.Thread(target=self._keep_saving, name="ledger", daemon=True)
         self._saver.start()
 
+    @property
+    def budget(self) -> Budget:
+        return self._budget()
+
     def has(self, key: str, endpoint: str) -> bool:
         return self._keys.get(key) == endpoint or bool(self._in_file(key, endpoint))
 
@@ -62,10 +71,10 @@ class StoreLedger:
         if key not in self._keys:
             return None
         found = [
-            (row.endpoint, row.reply, row.reported_model, row.finish_reason)
+            (row.endpoint, *attrgetter(*_REPLY)(row))
             for row in self._unsaved.copy()
             if row.cache_key == key and row.reply is not None and not row.cached
-        ] or self._select("endpoint, reply, reported_model, finish_reason", key)
+        ] or self._select(f"endpoint, {', '.join(_REPLY)}", key)
         # The latest, since --no-cache may have replaced an earlier one.
         replies = (Reply(*reply) for at, *reply in reversed(found) if endpoint in (at, None))
         return next(replies, None)
@@ -88,23 +97,37 @@ class StoreLedger:
     def note(self, call: Call) -> None:
         with self._changed:
             self._count(call)
-        if self._store:
-            row = rows.eval_call_row(call)
-            with self._changed:
-                self._unsaved.append(
-                    row._replace(messages=None, reply=None) if self._private else row
-                )
-                if call.reply and not call.cached:
-                    self._keys[call.key] = call.endpoint
-                self._changed.notify()
+            self._record(call)
+            if self._store and call.reply and not call.cached:
+                self._keys[call.key] = call.endpoint
         if self._file:
             self._file.note(call)
+
+    def charge(self, call: Call) -> None:
+        """Record a call to a code target. No cache ever has its reply."""
+        self.budget.charge(call.cost_usd or 0.0)
+        with self._changed:
+            self.spending.cost_usd = round(self.spending.cost_usd + (call.cost_usd or 0), 10)
+            self._record(call)
+
+    def flush(self) -> None:
+        """Wait until the calls so far are in the store, unless it is out of reach."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._unsaved, _FLUSH_SECONDS)
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            self._changed.notify()
+            self._changed.notify_all()
         self._saver.join()
+
+    def _record(self, call: Call) -> None:
+        if self._store:
+            row = rows.eval_call_row(call)
+            if call.cached:  # its tokens are counted where they were paid for
+                row = row._replace(input_tokens=None, output_tokens=None)
+            self._unsaved.append(row._replace(messages=None, reply=None) if self._private else row)
+            self._changed.notify_all()
 
     def _in_file(self, key: str, endpoint: str | None) -> Reply | None:
         return self._file.lookup(key, endpoint) if self._file and not self._only_run else None
@@ -137,6 +160,7 @@ class StoreLedger:
             else:
                 with self._changed:
                     del self._unsaved[: len(calls)]
+                    self._changed.notify_all()
 
     def _select(self, columns: str, key: str | None = None) -> list[tuple[Any, ...]]:
         if not self._store:
@@ -178,7 +202,9 @@ class DailyBudget:
 
 
 def _spent(store: Store, where: str, given: str) -> tuple[float, int]:
-    totals = "coalesce(sum(cost_usd), 0), count(*) FILTER (cost_usd IS NULL)"
+    totals = (
+        f"coalesce(sum(cost_usd), 0), count(*) FILTER (cost_usd IS NULL AND model <> '{TARGET}')"
+    )
     table = store.query(f"SELECT {totals} FROM eval_calls WHERE {where}", {"given": given})
     [[usd, unpriced_calls]] = results.rows(table)
     return usd, unpriced_calls

@@ -2,34 +2,39 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 
 _PIECE_SECONDS = 1.0
 
 
+class Cut(Protocol):
+    def __call__(self, work: Sequence[T]) -> Iterator[Sequence[T]]: ...
+
+
 class Pace:
     """The smallest piece still lets async scorers overlap."""
 
-    def __init__(
-        self, smallest: int = 8, largest: int = 5_000, *, times_itself: bool = True
-    ) -> None:
+    def __init__(self, smallest: int = 8, largest: int = 5_000) -> None:
         self.size = self._smallest = smallest
-        self._largest, self._times_itself = largest, times_itself
+        self._largest = largest
 
     def observe(self, count: int, seconds: float) -> None:
         fits = int(count * _PIECE_SECONDS / max(seconds, 1e-3))
         self.size = max(self._smallest, min(fits, self.size * 8, self._largest))
 
-    def pieces(self, work: Sequence[T]) -> Iterator[Sequence[T]]:
-        """Slices of `work`, each sized by how long the caller took over the last."""
+    def slices(self, work: Sequence[T]) -> Iterator[Sequence[T]]:
+        """Each of the size that holds when it is taken."""
         position = 0
         while piece := work[position : position + self.size]:
             position += len(piece)
+            yield piece
+
+    def pieces(self, work: Sequence[T]) -> Iterator[Sequence[T]]:
+        """Slices that are sized by how long the caller took over the last."""
+        for piece in self.slices(work):
             started = time.monotonic()
             yield piece
-            if (
-                self._times_itself and len(piece) == self.size
-            ):  # a remainder's time is mostly overhead
+            if len(piece) == self.size:  # a remainder's time is mostly overhead
                 self.observe(len(piece), time.monotonic() - started)

@@ -4,6 +4,8 @@ import hashlib
 import inspect
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals.concurrency import CONCURRENCY, Waiter
@@ -14,8 +16,12 @@ from spanscore.evals.packs import Pack, Stage
 from spanscore.evals.packs.run_if import Earlier
 from spanscore.evals.result import UNANSWERED, Result, Unusable, errored, overall, scored, skipped
 from spanscore.evals.score import Score
+from spanscore.evals.untraced import Untraced
 from spanscore.evals.wording import describe
 from spanscore.llm.calls import Capped, Misconfigured, Purpose, Unavailable
+
+if TYPE_CHECKING:
+    from spanscore.evals.ledger import StoreLedger
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class Options:
     on_call: Callable[[Item, str], None] | None = None
     concurrency: int = CONCURRENCY  # how many items are scored at once, if a stage is async
     ask: Ask | None = None  # how models are reached, if the pack calls any
+    ledger: "StoreLedger | None" = None  # records a code target's calls, and holds them to the cap
     run_id: str = ""
     waiter: Waiter | None = None  # through which the caller can interrupt the scoring
     rehearsal: bool = False  # replies are made up, to estimate the cost
@@ -59,7 +66,8 @@ class _Pipeline:
             if stopped:
                 rows = [skipped(stage.name, span_id, "on_fail", stopped)]
             else:
-                rows = self._run_stage(stage, item, earlier)
+                run = partial(self._run_stage, stage, earlier)
+                rows = item.scored_by(stage, run) if isinstance(item, Untraced) else run(item)
                 if stage.optional:
                     rows = [_excused(row) if row.skipped_for == "evidence" else row for row in rows]
                 if stage.stops and overall(rows) in ("failed", "error"):
@@ -67,7 +75,7 @@ class _Pipeline:
             earlier[stage.name] = rows
         return [row for rows in earlier.values() for row in rows]
 
-    def _run_stage(self, stage: Stage, item: Item, earlier: Earlier) -> list[Result]:
+    def _run_stage(self, stage: Stage, earlier: Earlier, item: Item) -> list[Result]:
         if stage.sample < 1 and _position(item.id) >= stage.sample:
             reason = f"Not in the sample of {stage.sample * 100:g}%."
             return [skipped(stage.name, _span_id(item), "sample", reason)]

@@ -65,7 +65,7 @@ class Attempts:
                 else:
                     call = entry.ended(reply, cost(self.request, reply))
                     self.lane.succeeded(call.latency_ms / 1000, self._without)
-                    return reply
+                    return reply._replace(cost_usd=call.cost_usd, latency_ms=call.latency_ms)
                 # Raised out here, so that it does not carry the failure and a key along.
                 self.lane.failed(error)
                 raise error

@@ -66,6 +66,15 @@ class Budget:
                 self.spent_usd += cost_usd
             self._settled.notify_all()
 
+    def insist_on_room(self) -> None:
+        """For a call whose cost is known only afterwards, when it is `charge`d. Raises Capped."""
+        if self.spent_usd >= self.caps.usd:
+            raise Capped(self._refusal(0.0))
+
+    def charge(self, cost_usd: float) -> None:
+        with self._settled:
+            self.spent_usd += cost_usd
+
     def _fits(self, usd: float | None, reserved: list[float | None]) -> bool:
         if usd is None:
             return self.unpriced_calls + reserved.count(None) < self.caps.unpriced_calls

@@ -65,6 +65,9 @@ class Reply(NamedTuple):
     finish_reason: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    # Like the tokens, these are of the call that first got it, also when it comes from the cache.
+    cost_usd: float | None = None
+    latency_ms: float | None = None
 
 
 class Purpose(NamedTuple):

@@ -37,7 +37,6 @@ class Client:
     """`ask` belongs to one event loop. The rest may be used from any thread."""
 
     def __init__(self, ledger: Ledger, *, concurrency: int = 8, offline: bool = False) -> None:
-        self.answered = 0  # calls that a real model has answered
         self._offline = offline
         self._concurrency = concurrency
         self._books = Books(ledger, concurrency)
@@ -117,9 +116,7 @@ class Client:
                 "offline. Run once without --offline."
             )
         backend, price = await asyncio.to_thread(self._load, request, lane.route)
-        reply = await Attempts(request, purpose, price, backend, lane, self._books).reply()
-        self.answered += 1
-        return reply
+        return await Attempts(request, purpose, price, backend, lane, self._books).reply()
 
     def _load(self, request: Request, route: Route) -> tuple[Backend, Estimate]:
         """Slow the first time: litellm, a local model and the price table take seconds each."""

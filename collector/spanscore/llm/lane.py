@@ -22,7 +22,7 @@ _LONGEST_GAP = 0.02
 class Lane:
     def __init__(self, route: Route, slots: asyncio.Semaphore, concurrency: int) -> None:
         self.route = route
-        self.redactor = Redactor(route)
+        self.redactor = Redactor([route.key], route.address)
         self.refused: set[str] = set()  # parameters that the model does not take
         # Without this bound, a retry would queue behind every call that has yet to start.
         self.admission = asyncio.Semaphore(2 * concurrency)

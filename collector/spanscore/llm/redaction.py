@@ -2,9 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterable
 from urllib.parse import quote, unquote
-
-from spanscore.llm.routes import Route
 
 _HIDDEN = "[hidden]"
 _SECRET_VARIABLES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
@@ -18,8 +17,8 @@ _KEY_LIKE = re.compile(
 
 
 class Redactor:
-    def __init__(self, route: Route) -> None:
-        given = [route.key, *map("".join, _IN_ADDRESS.findall(route.address or ""))]
+    def __init__(self, secrets: Iterable[str | None], address: str | None) -> None:
+        given = [*secrets, *map("".join, _IN_ADDRESS.findall(address or ""))]
         given += [text for name, text in os.environ.items() if name.endswith(_SECRET_VARIABLES)]
         keys = {form(key.strip()) for key in given if key for form in (str, quote, unquote)}
         self._keys = sorted(keys, key=len, reverse=True)

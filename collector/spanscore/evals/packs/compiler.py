@@ -18,10 +18,12 @@ from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.finding import builtin_packs, read_pack
 from spanscore.evals.packs.gate import check_gate
 from spanscore.evals.packs.inheritance import inherit
+from spanscore.evals.packs.keys import keys_in, without_keys
 from spanscore.evals.packs.pack import Configured, Pack, Stage
 from spanscore.evals.packs.run_if import Condition, compile_condition
 from spanscore.evals.packs.schema import Generation, PackSpec, ReferencesSpec, StageSpec
 from spanscore.evals.packs.source import NO_OVERRIDES, Files, Overrides, PackSource, Surroundings
+from spanscore.evals.packs.target import Targeting
 from spanscore.evals.packs.validation import validate
 from spanscore.evals.references import References, read_references
 from spanscore.evals.scorer import Scorer
@@ -57,6 +59,7 @@ class _Compiler:
         self.lenient = "schema_version" in self.data
         self.around = Surroundings(source.files, [source.path.parent] if source.path else [])
         self.matrix: dict[str, tuple[str, ...]] = {}
+        self.targeting = Targeting(self.document, self.around, source.overrides)
         self.order: list[int] | None = None
         self.configured: dict[Place, Configured] = {}
         self.conditions: dict[str, Condition] = {}
@@ -66,7 +69,7 @@ class _Compiler:
     def compile(self) -> Pack:
         from spanscore.evals import lake_merritt  # which builds on this package
 
-        keys = models.keys_in(self.data)
+        keys = keys_in(self.data)
         if self.lenient:
             load_env()
         self._override_fields()
@@ -87,6 +90,7 @@ class _Compiler:
             )
         if spec:
             check_gate(self.document, spec)
+            self.targeting.read(spec, keys + keys_in(self.data))
         notes = self.document.finish()
         assert spec is not None
         return self._pack(spec, references, keys, notes)
@@ -101,13 +105,14 @@ class _Compiler:
         specs = [*(stage.judge for stage in stages), generation and generation.data_generator_llm]
         chosen = [(one.model, one.embedding_model) for one in specs if one]
         parts = [self.data, self.order, self.source.files.digests, chosen]
-        content = models.without_keys(json.dumps(parts, sort_keys=True, default=str), keys)
+        keys = keys + keys_in(self.data)  # with those that it inherits
+        content = without_keys(json.dumps(parts, sort_keys=True, default=str), keys)
         return Pack(
             name=spec.name,
             version=spec.version,
             description=spec.description,
             source=self.source,
-            text=models.without_keys(self.source.text, keys),
+            text=without_keys(self.source.text, keys),
             fingerprint=hashlib.sha256(content.encode()).hexdigest(),
             select=spec.select,
             fields=spec.fields,
@@ -115,6 +120,9 @@ class _Compiler:
             ingester=self.configured.get(("ingestion",)),
             output_key=tuple(spec.ingestion.key),
             generation=generation,
+            target=self.targeting.code,
+            prompts=self.targeting.prompts,
+            registry=self.targeting.registry,
             stages=tuple(stages),
             aggregators=tuple(
                 self.configured["aggregators", n] for n in range(len(spec.aggregators))
@@ -152,13 +160,18 @@ class _Compiler:
         )
 
     def _generation(self, spec: PackSpec) -> Generation | None:
-        generation = models.generation_of(spec.generation, self.source.overrides)
+        if self.targeting.code:
+            if self.source.overrides.context:
+                raise PackError("--context is for a model that writes. Set target.prompt instead.")
+            return None
+        written = self.targeting.generation or spec.generation
+        generation = models.generation_of(written, self.source.overrides)
         if file := self.source.overrides.context:
             if not generation:
                 raise PackError("--context is for a model that writes. Add --model MODEL.")
             context = self.source.files.load(file, partial(Path.read_text, encoding="utf-8-sig"))
             generation = generation.model_copy(update={"context": context})
-        if generation and self.lenient:
+        if generation and self.lenient and not spec.target:
             generation = generation.model_copy(update={"require_expected_output": True})
         return generation
 

@@ -1,8 +1,6 @@
 """Which model a stage or a generation step ends up with: an option's, the pack's or the default."""
 
 import os
-import re
-from typing import Any
 
 from spanscore.evals.packs.schema import Generation, ModelSpec
 from spanscore.evals.packs.source import Overrides
@@ -37,22 +35,6 @@ def generation_of(written: Generation | None, overrides: Overrides) -> Generatio
             else actor,
         }
     )
-
-
-def keys_in(data: Any) -> list[str]:
-    """Every `api_key` that is written anywhere in a pack."""
-    if isinstance(data, dict):
-        own = [data["api_key"]] if isinstance(data.get("api_key"), str | int) else []
-        return [*map(str, own), *keys_in(list(data.values()))]
-    return [key for member in data for key in keys_in(member)] if isinstance(data, list) else []
-
-
-def without_keys(text: str, keys: list[str]) -> str:
-    """A short key may be an ordinary word, such as `ollama`, so it goes only where it is one."""
-    for key in filter(None, keys):
-        before = "" if len(key) >= 12 else r"""api_key["']?\s*:\s*["']?"""
-        text = re.sub(f"({before}){re.escape(key)}", r"\1REDACTED", text)
-    return re.sub(r"""(?<=://)[^/\s"']+(?=@)""", "REDACTED", text)
 
 
 def _merged(*specs: ModelSpec) -> ModelSpec:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from spanscore.evals.judge import NO_EMBEDDER, NO_JUDGE, Embedder, Judge
+from spanscore.evals.packs.prompts import Registry
 from spanscore.evals.packs.run_if import Condition
 from spanscore.evals.packs.schema import Fields, Gate, Generation, ModelSpec, Reporting, Select
 from spanscore.evals.packs.source import PackSource
+from spanscore.evals.packs.target import PromptTarget, Target
 from spanscore.evals.references import References
 from spanscore.evals.scorer import Scorer
 
@@ -63,6 +65,9 @@ class Pack:
     ingester: Configured | None
     output_key: tuple[str, ...]  # what answers that already exist are joined by
     generation: Generation | None = field(repr=False)
+    target: Target | None  # code; a prompt and a model come to `generation`
+    prompts: Mapping[str, str] = field(repr=False)  # the target's, by name
+    registry: Registry | None = field(repr=False)
     stages: tuple[Stage, ...] = field(repr=False)
     aggregators: tuple[Configured, ...]
     gate: Gate
@@ -72,8 +77,13 @@ class Pack:
     warnings: list[str]
 
     @property
+    def has_target(self) -> bool:
+        return bool(self.target) or isinstance(self.generation, PromptTarget)
+
+    @property
     def calls_models(self) -> bool:
-        return bool(self.generation) or any(stage.judge for stage in self.stages)
+        """An agent's code is taken to."""
+        return bool(self.generation or self.target) or any(stage.judge for stage in self.stages)
 
     def with_needs(self, names: Iterable[str]) -> frozenset[str]:
         """These stages, and all the earlier ones that they depend on."""

@@ -132,6 +132,45 @@ class Generation(Section):
     prompt_creation_template: Template | None = None
 
 
+class PromptsSpec(Section):
+    registry: Text
+    version: Text | None = None
+
+
+class PromptSpec(Section):
+    text: str | None = None
+    file: Text | None = None
+    ref: Text | None = None
+    version: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_text_will_do(cls, written: Any) -> Any:
+        return {"text": written} if isinstance(written, str) else written
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "PromptSpec":
+        if len(self.model_fields_set - {"version"}) != 1:
+            raise ValueError("give it one of text, file and ref")
+        if self.version and not self.ref:
+            raise ValueError("version pins the registry, so it goes with ref")
+        return self
+
+
+class TargetSpec(Section):
+    prompt: PromptSpec | None = None
+    model: ModelSpec | None = None
+    function: Text | None = None
+    command: list[str] | Text | None = None
+    url: Text | None = None
+    body: Any = None
+    headers: dict[Text, Text] = {}
+    answer: Text | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    timeout: PositiveFloat = 60.0
+    settings: dict[str, Any] = {}
+
+
 class Ingestion(Section):
     type: Text | None = None
     config: dict[str, Any] = {}
@@ -176,6 +215,8 @@ class PackSpec(Section):
     select: Select = Select()
     fields: Fields = Fields()
     references: ReferencesSpec | None = None
+    prompts: PromptsSpec | None = None
+    target: TargetSpec | None = None
     generation: Generation | None = None
     judge: ModelSpec = ModelSpec()
     pipeline: list[StageSpec]

@@ -47,6 +47,14 @@ class Files:
     def __iter__(self) -> Iterator[Path]:
         return iter(self._loaded)
 
+    def read_prompt(self, file: Path) -> str:
+        """A prompt is the target's, so it is left out of the pack's own digests."""
+        is_known = file in self._digests
+        text = self.load(file, partial(Path.read_text, encoding="utf-8-sig"))
+        if not is_known:
+            self._digests.pop(file, None)
+        return text
+
     def load(self, file: Path, read: Callable[[Path], T]) -> T:
         """What `read` made of the file the first time. It has to be fit for pickling."""
         if file not in self._loaded:

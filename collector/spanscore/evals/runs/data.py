@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from spanscore.evals import rows, scoring, sessions
+from spanscore.evals.generation import is_row
 from spanscore.evals.item import Item
-from spanscore.evals.pace import Pace
+from spanscore.evals.pace import Cut
 from spanscore.evals.packs import Pack
 from spanscore.evals.result import Scored
 from spanscore.evals.sessions import Gathered
@@ -14,6 +15,10 @@ from spanscore.evals.sources import Filter, in_pieces
 from spanscore.store.api import Changes, Store, read_in_pieces
 from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
+
+_NOT_ANSWERED = (
+    "The target answers only the rows of a dataset, so traces were scored as they stand."
+)
 
 
 class Piece(NamedTuple):
@@ -41,34 +46,48 @@ class Data:
             None if self.read_traces else len(self.stored_ids) + len(self.items) * len(self.repeats)
         )
 
-    def pieces(self, pace: Pace) -> Iterator[Piece]:
+    @property
+    def target_calls(self) -> int:
+        """How many times the pack's target is to answer, whatever its kind."""
+        rows = sum(map(is_row, self.items)) if self.pack.has_target else 0
+        return rows * len(self.repeats)
+
+    @property
+    def warnings(self) -> list[str]:
+        has_traces = self.read_traces or self.stored_ids or not all(map(is_row, self.items))
+        return [_NOT_ANSWERED] if self.pack.has_target and has_traces else []
+
+    def pieces(self, cut: Cut) -> Iterator[Piece]:
         given = in_pieces(self.read_traces()) if self.read_traces else ()
         traces = (list(map(Trace, piece)) for piece in given)
         if self.pack.select.level == "session":
-            yield from self._sessions(self._stored_sessions(), pace)
-            yield from self._sessions(self._given_sessions(traces), pace)
+            yield from self._sessions(self._stored_sessions(), cut)
+            yield from self._sessions(self._given_sessions(traces), cut)
         else:
-            yield from self._stored(pace)
+            yield from self._stored(cut)
             for piece in traces:
-                for part in pace.pieces(self.wanted.among(piece)):
+                for part in cut(self.wanted.among(piece)):
                     selected = scoring.select_traces(self.pack, part)
                     yield Piece(selected, self._adoption(part), len(part))
-        yield from self._items(pace)
+        yield from self._items(cut)
 
-    def _stored(self, pace: Pace) -> Iterator[Piece]:
+    def adoption_for(self, items: Iterable[Item]) -> Changes:
+        traces = {item.trace.trace_id: item.trace for item in items if item.trace}
+        return self._adoption(list(traces.values()))
+
+    def _stored(self, cut: Cut) -> Iterator[Piece]:
         for piece in read_in_pieces(self.store, self.stored_ids) if self.store else ():
-            for part in pace.pieces([stored for stored in piece if stored.records.spans]):
+            for part in cut([stored for stored in piece if stored.records.spans]):
                 selected = scoring.select_traces(self.pack, [Trace(s.records) for s in part])
                 changes = Changes(revisions={s.trace_id: s.revision for s in part})
                 yield Piece(selected, changes, len(part))
 
-    def _items(self, pace: Pace) -> Iterator[Piece]:
+    def _items(self, cut: Cut) -> Iterator[Piece]:
         join = self.pack.references.join if self.pack.references else lambda item: item
         tries = [replace(one, repeat=n) if n else one for n in self.repeats for one in self.items]
-        for items in pace.pieces(tries):
-            traces = {item.trace.trace_id: item.trace for item in items if item.trace}
+        for items in cut(tries):
             selected = [Scored(join(item), []) for item in items]
-            yield Piece(selected, self._adoption(list(traces.values())), len(items))
+            yield Piece(selected, self.adoption_for(items), len(items))
 
     def _stored_sessions(self) -> Iterable[Gathered]:
         if not (self.store and self.stored_ids):
@@ -87,9 +106,9 @@ class Data:
 
         return (session for session in sessions.gathered(traces()) if session.key in keys)
 
-    def _sessions(self, gathered: Iterable[Gathered], pace: Pace) -> Iterator[Piece]:
+    def _sessions(self, gathered: Iterable[Gathered], cut: Cut) -> Iterator[Piece]:
         for read in in_pieces(gathered):
-            for part in pace.pieces(read):
+            for part in cut(read):
                 size = sum(len(session.records.by_trace()) for session in part)
                 yield Piece(scoring.select_sessions(self.pack, part), Changes(), size)
 

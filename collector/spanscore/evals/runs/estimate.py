@@ -7,13 +7,11 @@ from spanscore.evals.generation import STAGE as GENERATION
 from spanscore.evals.ledger import StoreLedger
 from spanscore.evals.pipeline import Options
 from spanscore.evals.runs.data import Data
-from spanscore.evals.runs.scoring import scored_pieces
+from spanscore.evals.runs.scoring import LIKELY_OUTPUT_BYTES, scored_pieces
 from spanscore.llm import budget
 from spanscore.llm.calls import MOCK, Model, Purpose, Reply, Request
 from spanscore.llm.mock import scripted
 from spanscore.llm.routes import route_of
-
-_LIKELY_OUTPUT_BYTES = 800
 
 
 @dataclass
@@ -24,6 +22,7 @@ class Estimate:
     calls: int = 0  # that are not in the cache
     cached_calls: int = 0
     unpriced_calls: int = 0
+    target_calls: int = 0  # to a code target, whose cost is not known beforehand
     input_tokens: int = 0
     likely_usd: float = 0.0
     at_most_usd: float = 0.0
@@ -32,7 +31,7 @@ class Estimate:
 
 
 def estimate(data: Data, ledger: StoreLedger) -> Estimate:
-    found = Estimate()
+    found = Estimate(target_calls=data.target_calls if data.pack.target else 0)
     seen: set[str] = set()
     firsts: dict[str, tuple[Purpose, Request]] = {}
 
@@ -54,7 +53,7 @@ def estimate(data: Data, ledger: StoreLedger) -> Estimate:
         if cached and (stored := await asyncio.to_thread(ledger.lookup, request.key, None)):
             return stored
         real = request.model.name != MOCK and not request.schema
-        return reply._replace(text=reply.text.ljust(_LIKELY_OUTPUT_BYTES, ".")) if real else reply
+        return reply._replace(text=reply.text.ljust(LIKELY_OUTPUT_BYTES, ".")) if real else reply
 
     only = data.pack.with_needs(stage.name for stage in data.pack.stages if stage.judge)
     for _, scored in scored_pieces(data, Options(only=only, ask=ask, rehearsal=True)):

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spanscore.errors import DataError, SpanscoreError
-from spanscore.evals.item import Item
+from spanscore.errors import DataError, PackError, SpanscoreError
+from spanscore.evals.item import Item, TargetCall
 from spanscore.evals.packs import Pack
 from spanscore.evals.packs.pack import Configured
+from spanscore.evals.packs.prompts import Registry
 from spanscore.evals.wording import describe
 from spanscore.otlp.files import looks_like_traces
 from spanscore.trace.values import text
@@ -19,6 +20,7 @@ OnProblem = Callable[[str], None]
 
 _PAGES = (".md", ".markdown")
 _TEXTS = ("id", "input", "output", "expected_output")
+_PROMPT_COLUMNS = ("prompt_ref", "registry_version")
 _NO_ANSWER = "The file of outputs has no row for this item."
 
 
@@ -101,7 +103,31 @@ def _read(pack: Pack, path: Path, on_problem: OnProblem) -> Iterator[Item]:
         return iter(_ingest(pack.ingester, path, on_problem))
     if path.is_dir() or path.suffix.lower() in _PAGES:
         return datasets.read_pages(path, "page")
-    return datasets.read_items(path, pack.fields, on_problem=on_problem)
+    if not pack.registry:
+        return datasets.read_items(path, pack.fields, on_problem=on_problem)
+    rows = datasets.read_items(path, pack.fields, on_problem=on_problem, require_input=False)
+    return _with_prompts(rows, pack.registry, path, on_problem)
+
+
+def _with_prompts(
+    rows: Iterator[Item], registry: Registry, path: Path, on_problem: OnProblem
+) -> Iterator[Item]:
+    """A row may name a prompt of the registry, which is then its input, word for word."""
+    for row in rows:
+        ref, pin = ((text(row.metadata.get(key)) or "").strip() for key in _PROMPT_COLUMNS)
+        given = (row.input or "").strip()
+        if ref:
+            try:
+                prompt, source = registry.resolve(ref, pin or None)
+            except PackError as error:
+                raise DataError(f"{path}: row {row.id}: {error}") from None
+            if given not in ("", prompt.strip()):
+                raise DataError(f"{path}: row {row.id} has an input and a prompt_ref. Keep one.")
+            yield replace(row, input=prompt, target_call=TargetCall(prompt, source))
+        elif given:
+            yield row
+        else:
+            on_problem(f"{path}: row {row.id} has no input or prompt_ref. Give it one of them.")
 
 
 def _ingest(ingester: Configured, path: Path, on_problem: OnProblem) -> list[Item]:

@@ -1,9 +1,11 @@
-"""Generating and scoring a run's pieces, in order."""
+"""Answering and scoring a run's pieces, in order."""
 
+import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from spanscore.evals import generation, scoring
@@ -13,43 +15,86 @@ from spanscore.evals.pipeline import Options
 from spanscore.evals.result import Scored
 from spanscore.evals.runs.data import Data, Piece
 
+Done = tuple[Piece, list[Scored]]
+Fill = Callable[[Sequence[Scored], Waiter], list[Scored]]
+
+LIKELY_OUTPUT_BYTES = 800
+
 _PIECES_AT_ONCE = 2
+_PIECES_AWAITING_SPANS = 16  # a server sends them seconds after it has answered
 
 
-def scored_pieces(
-    data: Data, options: Options
-) -> Generator[tuple[Piece, list[Scored]], None, None]:
+def scored_pieces(data: Data, options: Options) -> Generator[Done, None, None]:
     pack = data.pack
-    generator = generation.Generator(pack, options) if pack.generation else None
+    scorers = threading.Semaphore(_PIECES_AT_ONCE)
+    with ExitStack() as opened:
+        fill = _filler(data, options, opened)
 
-    def score(piece: Piece, waiter: Waiter) -> tuple[Piece, list[Scored]]:
-        selected = generator.fill(piece.selected, waiter) if generator else piece.selected
-        return piece, scoring.score(pack, selected, replace(options, waiter=waiter))
+        def score(piece: Piece, waiter: Waiter) -> Done:
+            selected = fill(piece.selected, waiter) if fill else piece.selected
+            if pack.target and any(generation.is_row(one.item) for one in piece.selected):
+                piece = piece._replace(changes=data.adoption_for(one.item for one in selected))
+            with scorers:
+                return piece, scoring.score(pack, selected, replace(options, waiter=waiter))
 
-    if not pack.calls_models:
-        yield from (score(piece, Waiter()) for piece in data.pieces(Pace()))
-        return
-    # Pieces overlap, so that the model is kept busy while one ends and is saved.
-    under_way: deque[tuple[Future[tuple[Piece, list[Scored]]], Waiter]] = deque()
+        if not pack.calls_models:
+            yield from (score(piece, Waiter()) for piece in data.pieces(Pace().pieces))
+            return
+        awaits_spans = pack.target and pack.target.kind == "url"
+        at_once = _PIECES_AWAITING_SPANS if awaits_spans else _PIECES_AT_ONCE
+        yield from _overlapping(data, score, at_once, options.concurrency)
 
-    pace = Pace(smallest=2 * options.concurrency, largest=100, times_itself=False)
 
-    def timed(piece: Piece, waiter: Waiter) -> tuple[Piece, list[Scored]]:
+def _filler(data: Data, options: Options, opened: ExitStack) -> Fill | None:
+    """What gives items their outputs, if anything does."""
+    pack = data.pack
+    if pack.has_target and not data.target_calls:
+        return None
+    if pack.generation:
+        return generation.Generator(pack, options).fill
+    if not pack.target:
+        return None
+    if options.rehearsal:
+        return _made_up
+    from spanscore.evals.targets.answering import Answerer
+
+    return opened.enter_context(closing(Answerer(pack, options, data.store))).fill
+
+
+def _made_up(selected: Sequence[Scored], waiter: Waiter) -> list[Scored]:
+    """For an estimate, which never calls a code target."""
+    answer = "." * LIKELY_OUTPUT_BYTES
+    return [
+        Scored(
+            replace(item, output=answer, output_gap=None) if generation.is_row(item) else item, r
+        )
+        for item, r in selected
+    ]
+
+
+def _overlapping(
+    data: Data, score: Callable[[Piece, Waiter], Done], at_once: int, concurrency: int
+) -> Iterator[Done]:
+    """Pieces overlap, so that the model is kept busy while one ends and is saved."""
+    under_way: deque[tuple[Future[Done], Waiter]] = deque()
+    pace = Pace(smallest=2 * concurrency, largest=100)
+
+    def timed(piece: Piece, waiter: Waiter) -> Done:
         started = time.monotonic()
         done = score(piece, waiter)
         pace.observe(piece.size, time.monotonic() - started)
         return done
 
-    def oldest() -> tuple[Piece, list[Scored]]:
+    def oldest() -> Done:
         done = under_way[0][0].result()
         under_way.popleft()
         return done
 
-    with ThreadPoolExecutor(_PIECES_AT_ONCE, "spanscore-piece") as pool:
+    with ThreadPoolExecutor(at_once, "spanscore-piece") as pool:
         try:
-            for piece in data.pieces(pace):
+            for piece in data.pieces(pace.slices):
                 under_way.append((pool.submit(timed, piece, waiter := Waiter()), waiter))
-                if len(under_way) > _PIECES_AT_ONCE:
+                if len(under_way) > at_once:
                     yield oldest()
             while under_way:
                 yield oldest()

@@ -1,0 +1,52 @@
+"""Keys and other secrets that are written in a pack, and keeping them out of what is stored."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+_SECRET = r"(?:key|token|secret|password|auth|authorization|cookie)"
+_SECRET_NAME = re.compile(f"{_SECRET}$", re.IGNORECASE)
+_SECRET_OPTION = re.compile(
+    rf"""(?:{_SECRET}=|--[\w-]*{_SECRET} )["']?([^\s&#"']+)""", re.IGNORECASE
+)
+_SHORTEST_KEY = 12  # a shorter one may be an ordinary word, such as `ollama`
+
+
+def keys_in(data: Any) -> list[str]:
+    """Every `api_key` in a pack, and whatever has the name of a secret in its target or matrix."""
+    under = [data.get("target"), data.get("matrix")] if isinstance(data, dict) else []
+    return _api_keys(data) + [key for key in _secrets(under) if not VARIABLE.search(key)]
+
+
+def without_keys(text: str, keys: Sequence[str]) -> str:
+    """A short key goes only where it is one."""
+    for key in filter(None, keys):
+        before = "" if len(key) >= _SHORTEST_KEY else rf"""(?i:{_SECRET})["']?[\s:=,]+["']?"""
+        text = re.sub(f"({before}){re.escape(key)}", r"\1REDACTED", text)
+    return re.sub(r"""(?<=://)[^/\s"']+(?=@)""", "REDACTED", text)
+
+
+def public(named: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in named.items() if not _SECRET_NAME.search(name)}
+
+
+def _api_keys(data: Any) -> list[str]:
+    if isinstance(data, dict):
+        own = [data["api_key"]] if isinstance(data.get("api_key"), str | int) else []
+        return [*map(str, own), *_api_keys(list(data.values()))]
+    return [key for member in data for key in _api_keys(member)] if isinstance(data, list) else []
+
+
+def _secrets(data: Any) -> list[str]:
+    """In a mapping, an address's query, or the options of a command."""
+    if isinstance(data, dict):
+        named = [value for name, value in data.items() if _SECRET_NAME.search(name)]
+        others = [value for name, value in data.items() if name != "prompt"]
+        return [str(value) for value in named if type(value) in (str, int)] + _secrets(others)
+    if isinstance(data, list):
+        given = [b for a, b in pairwise(map(str, data)) if re.fullmatch(f"-[\\w-]*{_SECRET}", a)]
+        return given + [key for member in data for key in _secrets(member)]
+    return _SECRET_OPTION.findall(data) if isinstance(data, str) else []
