@@ -8,8 +8,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from spanscore.errors import SpanscoreError
-from spanscore.evals.gate import Verdict
+from spanscore.evals.gates.verdict import Verdict
 from spanscore.evals.run import Run
+from spanscore.evals.runs.naming import resolve_run as resolve_run
+from spanscore.evals.runs.naming import runs_named
 from spanscore.evals.totals import OVERALL_SQL, Totals
 from spanscore.store import results
 from spanscore.store.api import Store
@@ -127,11 +129,11 @@ def find_run(store: Store, run_id: str, *, problems_per_stage: int = 5) -> RunRe
 
 def resolve(store: Store, prefix: str) -> str:
     """The id of the one run or trace that starts so."""
-    found = store.query(
-        "SELECT run_id AS id FROM runs WHERE starts_with(run_id, $id)"
-        " UNION SELECT trace_id FROM spans WHERE starts_with(trace_id, $id) ORDER BY id LIMIT 4",
-        {"id": prefix.strip().lower()},
-    )[0].to_pylist()
+    query = (
+        "SELECT DISTINCT trace_id FROM spans WHERE starts_with(trace_id, $id) ORDER BY 1 LIMIT 4"
+    )
+    traces = store.query(query, {"id": prefix.strip().lower()})[0].to_pylist()
+    found = [*runs_named(store, prefix), *traces]
     if not found:
         raise SpanscoreError(
             f"No trace or run has an id that starts with {prefix!r}, and no session has it. "
@@ -166,4 +168,5 @@ def _so_far(store: Store, run: dict[str, Any]) -> Run:
             for stage, outcomes, mean, p10, p90 in results.rows(stages)
         },
         gate=Verdict(None, ["The run is live." if run["live"] else "The run has not finished."]),
+        manifest=json.loads(run["manifest"] or "null"),
     )

@@ -35,23 +35,29 @@ def export_run(store: Store, run_id: str, path: Path) -> None:
         query = f"SELECT {columns} FROM {table} WHERE run_id = $id {order}"
         return results.rows(store.query(query, {"id": run_id}, timeout=600))
 
-    items = select("item_id, input, output, expected_output, metadata", "items")
+    items = select("item_id, input, output, expected_output, repeat, metadata", "items")
     metadata = [json.loads(row.pop() or "{}") for row in items]
+    repeats = [row.pop() for row in items]
     keys = list(dict.fromkeys(key for one in metadata for key in one))
-    scores: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for stage, item_id, *row in select(
-        f"stage, item_id, {', '.join(_PARTS)}", "scores", "ORDER BY scored_at"
+    scores: defaultdict[str, defaultdict[tuple[str, int], list[Row]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for stage, item_id, repeat, *row in select(
+        f"stage, item_id, repeat, {', '.join(_PARTS)}", "scores", "ORDER BY scored_at"
     ):
-        scores[stage][item_id].append(row)
+        scores[stage][item_id, repeat].append(row)
+
+    repeated = any(repeats)
 
     def rows() -> Iterator[list[Any]]:
-        for texts, own in zip(items, metadata, strict=True):
-            stages = [_as_one(by_item[texts[0]]) for by_item in scores.values()]
+        for texts, own, repeat in zip(items, metadata, repeats, strict=True):
+            stages = [_as_one(by_item[texts[0], repeat]) for by_item in scores.values()]
             parts = (part for stage in stages for part in stage)
-            yield [*texts, *map(own.get, keys), _as_one(stages)[0], *parts]
+            yield [*texts, *[repeat] * repeated, *map(own.get, keys), _as_one(stages)[0], *parts]
 
     named = (f"{stage}_{part}" for stage in scores for part in _PARTS)
-    write_table(path, [*_TEXTS, *(f"metadata_{key}" for key in keys), "outcome", *named], rows())
+    header = [*_TEXTS, *["repeat"] * repeated, *(f"metadata_{key}" for key in keys)]
+    write_table(path, [*header, "outcome", *named], rows())
 
 
 def _as_one(rows: list[Row]) -> Row:

@@ -10,6 +10,7 @@ import typer
 from spanscore.cli import (
     bootstrap,
     check,
+    compare,
     demo,
     export,
     fdl,
@@ -37,6 +38,7 @@ for command in (
     serve.serve,
     replay.replay,
     run.run,
+    compare.compare,
     check.check,
     init.init,
     bootstrap.bootstrap,

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from spanscore.cli import options
+from spanscore.cli.gating import EXIT_CODES
 from spanscore.cli.options import DEFAULT_DB, Db, Json, Url
-from spanscore.cli.run import EXIT_CODES
 from spanscore.cli.running import carry_out
 from spanscore.cli.terminal import warn
 

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spanscore.cli import options
+from spanscore.cli import gating, options
+from spanscore.cli.delivery import Destinations
 from spanscore.cli.options import DEFAULT_DB, Db, Json, Url
 from spanscore.cli.reading import Problems
+from spanscore.cli.reporting import ReportFiles
 from spanscore.cli.running import carry_out, dry_run_as_dict, print_dry_run
 from spanscore.cli.terminal import warn
 from spanscore.errors import SpanscoreError
 
 if TYPE_CHECKING:
     from spanscore.evals.runs.job import Job
-
-EXIT_CODES = {True: 0, False: 1, None: 3}
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -45,10 +45,15 @@ def run(
     judge: options.Judge = None,
     model: options.Model = None,
     context: options.Context = None,
-    min_pass_rate: Annotated[
-        float | None,
-        typer.Option(parser=options.share, metavar="X", help="Exit 1 below this share of items."),
-    ] = None,
+    repeats: Annotated[int | None, _option("N", "Try each item this many times.")] = None,
+    min_pass_rate: gating.MinPassRate = None,
+    min_mean: gating.MinMean = None,
+    min_item_pass_rate: gating.MinItemPassRate = None,
+    baseline: gating.Baseline = None,
+    margin: gating.Margin = None,
+    rerun: gating.Rerun = None,
+    allow_changed_scoring: gating.AllowChangedScoring = False,
+    save_baseline: gating.SaveBaseline = None,
     max_cost: options.MaxCost = None,
     max_calls: options.MaxCalls = None,
     concurrency: options.Concurrency = None,
@@ -61,6 +66,9 @@ def run(
     cache: Annotated[Path | None, _option("FILE", "Also keep and look for replies here.")] = None,
     resume: Annotated[str | None, _option("RUN", "Finish a run that was cut short.")] = None,
     export: options.Export = None,
+    report: ReportFiles = None,
+    junit: gating.Junit = None,
+    summary: gating.Summary = None,
     json: Json = False,
     db: Db = DEFAULT_DB,
     url: Url = None,
@@ -70,7 +78,6 @@ def run(
     Exits 0 if done and any gate holds, 1 if the gate fails, 2 for bad usage, pack or data,
     and 3 if the result is open.
     """
-    from spanscore.analysis.results import check_exports, export_run
     from spanscore.cli.summary import print_run
     from spanscore.evals.packs import Overrides
     from spanscore.evals.runs.job import Job, stored_job
@@ -86,7 +93,15 @@ def run(
         since=since,
         outputs=tuple(outputs or ()),
         overrides=Overrides(references, judge, model, context, _pairs(field or [])),
+        repeats=repeats,
         reuse_replies=not no_cache,
+    )
+    gate = gating.given(
+        min_pass_rate=min_pass_rate,
+        min_mean=min_mean,
+        min_item_pass_rate=min_item_pass_rate,
+        margin=margin,
+        rerun=rerun,
     )
     _check_usage(job, resume, offline=offline)
     problems = Problems()
@@ -96,7 +111,9 @@ def run(
         job = options.with_limits(job, max_cost, max_calls, concurrency)
         job = replace(
             job,
-            gate=job.gate if min_pass_rate is None else {"min_pass_rate": min_pass_rate},
+            gate={**job.gate, **gate},
+            baseline=baseline or job.baseline,
+            allow_changed_scoring=allow_changed_scoring or job.allow_changed_scoring,
             cache_file=cache or job.cache_file,
             exports=tuple(export or job.exports),
             offline=offline,
@@ -112,7 +129,10 @@ def run(
                 )
             runner = Runner(job, loaded, store, on_problem=problems.report, run_id=run_id)
             parts.enter_context(runner)
-            check_exports(job.exports, [db, *runner.inputs])
+            files = Destinations(
+                job.exports, report or (), junit, summary, save_baseline, loaded.reporting
+            )
+            files.check([db, *runner.inputs])
             estimate = runner.estimate if dry_run else None
             result = None if dry_run else carry_out(runner, agreed=yes or max_cost is not None)
         if estimate and json:
@@ -120,13 +140,12 @@ def run(
         elif estimate:
             print_dry_run(estimate)
         if result:
+            notes = files.write(store, result.run_id)
             print_run(store, result.run_id, as_json=json)
-            for warning in result.warnings:
-                warn(warning)
-            for path in job.exports:
-                export_run(store, result.run_id, path)
+            for note in (*result.warnings, *notes):
+                warn(note)
     problems.insist_on_none()
-    raise typer.Exit(EXIT_CODES[result.gate.passed] if result else 0)
+    raise typer.Exit(gating.EXIT_CODES[result.gate.passed] if result else 0)
 
 
 def _pairs(written: list[str]) -> tuple[tuple[str, str], ...]:

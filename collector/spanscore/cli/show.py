@@ -2,35 +2,45 @@ from typing import Annotated
 
 import typer
 
+from spanscore.cli.delivery import Destinations
+from spanscore.cli.gating import Junit, SaveBaseline, Summary
 from spanscore.cli.options import DEFAULT_DB, Db, Export, Json, Url
+from spanscore.cli.reporting import ReportFiles
+from spanscore.cli.terminal import warn
 from spanscore.errors import SpanscoreError
 
 
 def show(
     id: Annotated[str, typer.Argument(help="A session's id, or the start of a trace's or run's.")],
     export: Export = None,
+    report: ReportFiles = None,
+    junit: Junit = None,
+    summary: Summary = None,
+    save_baseline: SaveBaseline = None,
     json: Json = False,
     db: Db = DEFAULT_DB,
     url: Url = None,
 ) -> None:
     """Show a trace as a tree, a session or a run, with its scores."""
     from spanscore.analysis.lookup import find_session, find_trace, resolve
-    from spanscore.analysis.results import export_run
     from spanscore.cli.summary import print_run
     from spanscore.cli.tree import print_session, print_trace
     from spanscore.store.sharing import open_store
 
+    files = Destinations(export or (), report or (), junit, summary, save_baseline)
+    files.check([db])
     with open_store(db, url, create=False) as store:
         session = find_session(store, id)
         found = "" if session else resolve(store, id)
         trace = None if session else find_trace(store, found)
-        if export and (session or trace):
-            raise SpanscoreError("--export takes a run. For traces, use: spanscore export")
+        if any(files) and (session or trace):
+            raise SpanscoreError("Only a run has files to write. For traces, use: spanscore export")
         if session:
             print_session(session, as_json=json)
         elif trace:
             print_trace(trace, as_json=json)
         else:
+            notes = files.write(store, found)
             print_run(store, found, as_json=json)
-            for path in export or []:
-                export_run(store, found, path)
+            for note in notes:
+                warn(note)

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterable
-from contextlib import nullcontext
 from pathlib import Path
 
 from spanscore.errors import DataError, refuse
@@ -17,7 +16,7 @@ from spanscore.evals.sources import traces_in
 from spanscore.llm.budget import Caps
 from spanscore.otlp.files import read_trace_files
 from spanscore.otlp.finding import expand
-from spanscore.store.sharing import open_store
+from spanscore.store.sharing import open_store, scratch_store
 from spanscore.trace.trace import Trace
 
 File = str | os.PathLike[str]
@@ -43,6 +42,8 @@ def evaluate(
     data: File | Iterable[File | Trace | Item],
     *,
     min_pass_rate: float | None = None,
+    baseline: File | None = None,
+    repeats: int | None = None,
     references: File | None = None,
     outputs: File | None = None,
     judge: str | None = None,
@@ -69,13 +70,15 @@ def evaluate(
         outputs=(Path(outputs),) if outputs else (),
         overrides=Overrides(_path(references), judge, model, _path(context)),
         gate={} if min_pass_rate is None else {"min_pass_rate": min_pass_rate},
+        baseline=None if baseline is None else os.fspath(baseline),
+        repeats=repeats,
         caps=Caps(max_cost, max_calls),
         cache_file=_path(cache),
         offline=offline,
     )
     loaded = job.load_pack()
     with (
-        nullcontext() if db is None else open_store(Path(db)) as store,
+        scratch_store() if db is None else open_store(Path(db)) as store,
         Runner(
             job,
             loaded,

@@ -3,8 +3,11 @@
 import ast
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
+
+_ENDS_IN_A_DIGEST = re.compile(r"(?:^| )[0-9a-f]{16}$")
 
 
 def digest(value: Any) -> str:
@@ -26,3 +29,7 @@ def by_content(value: Any, contents: Mapping[str, str]) -> Any:
     if isinstance(value, str):
         return contents.get(value, value)
     return value if value is None or isinstance(value, int | float) else str(value)
+
+
+def is_digest(value: object) -> bool:
+    return isinstance(value, str) and bool(_ENDS_IN_A_DIGEST.search(value))

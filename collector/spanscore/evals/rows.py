@@ -7,9 +7,11 @@ from typing import Any
 
 import orjson
 
-from spanscore.evals.item import Item, TargetCall
+from spanscore.evals.item import Item
+from spanscore.evals.manifest import Manifest
 from spanscore.evals.packs import Pack
 from spanscore.evals.result import Result
+from spanscore.evals.usage import effort
 from spanscore.evals.wording import storable
 from spanscore.llm.calls import Call, Reply
 from spanscore.store.api import Changes
@@ -102,7 +104,7 @@ def llm_call_rows(trace: Trace) -> list[LlmCallRow]:
     ]
 
 
-def run_row(run_id: str, pack: Pack, *, live: bool, source: str) -> RunRow:
+def run_row(run_id: str, pack: Pack, manifest: Manifest, *, live: bool, source: str) -> RunRow:
     return RunRow(
         run_id,
         pack.name,
@@ -112,10 +114,12 @@ def run_row(run_id: str, pack: Pack, *, live: bool, source: str) -> RunRow:
         pack.text,
         source,
         time.time_ns(),
+        manifest=manifest.model_dump_json(),
     )
 
 
 def item_row(run_id: str, item: Item) -> ItemRow:
+    took = effort(item)
     return ItemRow(
         run_id,
         item.id,
@@ -125,8 +129,8 @@ def item_row(run_id: str, item: Item) -> ItemRow:
         _whole(item.input),
         _whole(item.output),
         _whole(item.expected_output),
-        _json(dict(item.metadata)),
-        *_effort(item),
+        json_text(dict(item.metadata)),
+        *took._replace(prompt=_whole(took.prompt)),
     )
 
 
@@ -136,17 +140,6 @@ def _session_of(item: Item) -> str | None:
     if whole and whole.session_id:
         return whole.session_id
     return _whole(text(item.metadata.get("session_id"))) or None
-
-
-def _effort(item: Item) -> TargetCall:
-    if call := item.target_call:
-        return call._replace(prompt=_whole(call.prompt))
-    if item.span:
-        return TargetCall(duration_ms=item.span.duration_ms)
-    if whole := item.session or item.trace:
-        tokens = whole.input_tokens, whole.output_tokens
-        return TargetCall(None, None, whole.duration_ms, whole.cost_usd, *tokens)
-    return TargetCall()
 
 
 def score_rows(run_id: str, pack: Pack, item: Item, results: Iterable[Result]) -> list[ScoreRow]:
@@ -170,7 +163,7 @@ def score_rows(run_id: str, pack: Pack, item: Item, results: Iterable[Result]) -
             reason=result.reason,
             blamed_span_id=result.blamed_span_id,
             skipped_for=result.skipped_for,
-            details=None if result.details is None else _json(result.details),
+            details=None if result.details is None else json_text(result.details),
             scored_ns=now + position * 1000,  # so that time order is stage order
         )
         for position, result in enumerate(results)
@@ -184,8 +177,8 @@ def eval_call_row(call: Call) -> EvalCallRow:
         model=call.model,
         reported_model=reply.model,
         endpoint=call.endpoint,
-        messages=_json(call.messages),
-        settings=_json(call.settings),
+        messages=json_text(call.messages),
+        settings=json_text(call.settings),
         reply=_whole(reply.text) if call.reply else None,
         finish_reason=reply.finish_reason,
         error=_whole(call.error),
@@ -203,7 +196,7 @@ def _whole(said: str | None) -> str | None:
     return said and storable(said)
 
 
-def _json(value: Any) -> str:
+def json_text(value: Any) -> str:
     try:
         return orjson.dumps(value).decode()
     except TypeError:  # an integer past 64 bits, half a character, or very deep nesting

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from spanscore.evals.gate import Verdict
+from spanscore.evals.gates.verdict import Verdict
 from spanscore.evals.result import Result, Scored
 from spanscore.evals.totals import Totals
 
@@ -22,7 +22,7 @@ class Spending:
 
 @dataclass(frozen=True)
 class Run:
-    """`totals` counts items; each of `stages` counts score rows."""
+    """`totals` counts items, each as often as it was tried; each of `stages` counts score rows."""
 
     run_id: str
     pack: str
@@ -33,16 +33,24 @@ class Run:
     aggregates: dict[str, dict[str, Any]] = field(default_factory=dict)
     spending: Spending = field(default_factory=Spending)
     warnings: list[str] = field(default_factory=list)
+    usage: dict[str, Any] = field(default_factory=dict)
+    repeats: dict[str, Any] | None = None
+    baseline: dict[str, Any] | None = None
+    manifest: dict[str, Any] | None = None
     scored: list[Scored] = field(default_factory=list, repr=False)
 
     @cached_property
     def results(self) -> dict[str, list[Result]]:
-        """Each item's rows, by its id."""
-        return {item.id: results for item, results in self.scored}
+        """Each item's rows, by its id, with those of its repeats in order."""
+        found: dict[str, list[Result]] = {}
+        for item, results in self.scored:
+            found.setdefault(item.id, []).extend(results)
+        return found
 
     @property
     def items(self) -> int:
-        return self.totals.passed + self.totals.failed + self.totals.skipped + self.totals.errors
+        tries = self.totals.passed + self.totals.failed + self.totals.skipped + self.totals.errors
+        return int(self.repeats["items"]) if self.repeats else tries
 
     @property
     def pass_rate(self) -> float | None:
@@ -50,16 +58,19 @@ class Run:
 
     def to_dict(self) -> dict[str, Any]:
         """What `spanscore run --json` prints."""
-        totals = asdict(self.totals)
         return {
             "run_id": self.run_id,
             "pack": self.pack,
             "pack_version": self.pack_version,
             "items": self.items,
-            **{key: totals[key] for key in totals if key not in ("mean", "p10", "p90")},
+            **asdict(self.totals),
             "stages": {name: asdict(stage) for name, stage in self.stages.items()},
             "aggregates": self.aggregates,
             "gate": asdict(self.gate),
             "spending": asdict(self.spending),
+            "usage": self.usage,
+            "repeats": self.repeats,
+            "baseline": self.baseline,
             "warnings": self.warnings,
+            "manifest": self.manifest,
         }

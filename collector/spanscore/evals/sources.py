@@ -43,15 +43,15 @@ class Filter(NamedTuple):
 
     def stored(self, store: Store) -> list[str]:
         """The ids of the settled traces that pass, oldest first."""
-        query = f"SELECT trace_id FROM traces WHERE {self._condition()} ORDER BY start_time, 1"
+        query = f"SELECT trace_id FROM traces WHERE {self.condition()} ORDER BY start_time, 1"
         return list(store.query(query, timeout=600)[0].to_pylist())
 
     def among(self, traces: list[Trace]) -> list[Trace]:
         if not self.where and not self.since:
             return traces
-        chosen = matching_traces(traces, self._condition())
+        chosen = matching_traces(traces, self.condition())
         return [trace for trace in traces if trace.trace_id in chosen]
 
-    def _condition(self) -> str:
+    def condition(self) -> str:
         recent = f"start_time >= TIMESTAMPTZ '{self.since}'" if self.since else "true"
         return f"{recent} AND ({self.where or 'true'}\n)"

@@ -9,7 +9,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -47,6 +47,11 @@ def open_store(path: Path, url: str | None = None, *, create: bool = True) -> It
         yield cast(Store, shared)
     finally:
         shared.close()
+
+
+def scratch_store() -> AbstractContextManager[Store]:
+    """An empty store in memory."""
+    return closing(LocalStore(None))
 
 
 def hold(path: Path) -> LocalStore:

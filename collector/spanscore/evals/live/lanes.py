@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 
 from spanscore.errors import PackError
 from spanscore.evals.packs import Pack, Stage
+from spanscore.evals.provenance import Provenance
 from spanscore.evals.rows import run_row
 from spanscore.store.api import MAIN_LANE
 from spanscore.store.rows import RunRow
@@ -59,7 +60,9 @@ def live_run_id(pack: Pack) -> str:
 
 
 def live_run(pack: Pack) -> RunRow:
-    return run_row(live_run_id(pack), pack, live=True, source="live traffic")
+    return run_row(
+        live_run_id(pack), pack, Provenance(pack).manifest(), live=True, source="live traffic"
+    )
 
 
 def live_packs(packs: Sequence[Pack]) -> list[Pack]:

@@ -1,41 +1,51 @@
-"""A run under way: its scores are counted, and with a store saved, as they are made."""
+"""A run under way: its scores are counted, and saved, as they are made."""
 
 import time
 from collections import Counter
 from typing import Any
 
-import orjson
-
 from spanscore.evals import lake_merritt, rows
-from spanscore.evals.gate import decide
+from spanscore.evals.gates.gate import Measured
+from spanscore.evals.gates.verdict import Check, decide
 from spanscore.evals.generation import stage_names
 from spanscore.evals.packs import Pack
 from spanscore.evals.packs.pack import Configured
+from spanscore.evals.provenance import Provenance
 from spanscore.evals.references import ID_KEY
+from spanscore.evals.repeats import summarise
 from spanscore.evals.result import Scored, as_json
-from spanscore.evals.run import Run, Spending
+from spanscore.evals.run import Run
+from spanscore.evals.runs.data import Piece
 from spanscore.evals.totals import Tally
+from spanscore.evals.usage import Usage
 from spanscore.evals.wording import commonest, counted, describe
 from spanscore.store.api import Changes, Store
 from spanscore.store.rows import RunRow
 
 
 class BatchRun:
-    def __init__(self, pack: Pack, store: Store | None, row: RunRow) -> None:
+    def __init__(
+        self, pack: Pack, store: Store, row: RunRow, provenance: Provenance, repeats: int
+    ) -> None:
         self._pack, self._store, self._row = pack, store, row
-        self._tally = Tally(stage_names(pack))
+        self._provenance, self._repeats = provenance, repeats
+        self._tally, self._usage = Tally(stage_names(pack), repeated=repeats > 1), Usage()
         self._mask = lake_merritt.masker()
         self._kept: list[Scored] = []  # for the aggregators
         self._joined: Counter[str | None] = Counter()  # items, by the id of their reference
         self._gaps: Counter[str] = Counter()
-        if store:  # a run that is resumed starts afresh, but for its cache
-            store.save(Changes(runs=[row], cleared_runs=[row.run_id]))
+        # A run that is resumed starts afresh, but for its cache.
+        store.save(Changes(runs=[row], cleared_runs=[row.run_id]))
 
-    def record(self, scored: list[Scored], changes: Changes) -> list[Scored]:
+    def record(self, piece: Piece, scored: list[Scored]) -> list[Scored]:
         """Returns them as they may be shown."""
-        for item, results in scored:
-            self._tally.add(results)
-            if self._pack.references:
+        self._provenance.given(item for item, _ in piece.selected)
+        self._provenance.answered(item for item, _ in scored)
+        for one in scored:
+            item = one.item
+            self._tally.add(item.id, one.results)
+            self._usage.add(one)
+            if self._pack.references and not item.repeat:
                 self._joined[item.metadata.get(ID_KEY)] += 1
             if item.trace and (gap := item.trace.content_gap):
                 self._gaps[gap] += 1
@@ -43,32 +53,38 @@ class BatchRun:
             self._kept += scored
         if self._mask:
             scored = list(map(self._mask, scored))
-        if self._store:
-            for item, results in scored:
-                changes.items.append(rows.item_row(self._row.run_id, item))
-                changes.scores += rows.score_rows(self._row.run_id, self._pack, item, results)
-            self._store.save(changes)
+        changes = piece.changes
+        for item, results in scored:
+            changes.items.append(rows.item_row(self._row.run_id, item))
+            changes.scores += rows.score_rows(self._row.run_id, self._pack, item, results)
+        self._store.save(changes)
         return scored
 
-    def finish(self, min_pass_rate: float | None, spending: Spending, warnings: list[str]) -> Run:
+    def measured(self) -> Measured:
+        manifest = self._provenance.manifest()
+        return Measured(self._store, self._row.run_id, self._tally, self._usage, manifest)
+
+    def result(self, measured: Measured, checks: list[Check]) -> Run:
         aggregates = {one.plugin.name: self._aggregate(one) for one in self._pack.aggregators}
         faults = [f"{k}: {v['error']}" for k, v in aggregates.items() if v.keys() == {"error"}]
-        run = Run(
+        return Run(
             run_id=self._row.run_id,
             pack=self._pack.name,
             pack_version=self._pack.version,
             totals=self._tally.items(),
             stages=self._tally.stages(),
             aggregates=aggregates,
-            gate=decide(self._tally, min_pass_rate, faults),
-            spending=spending,
-            warnings=[*warnings, *self._warnings()],
+            gate=decide(self._tally, checks, faults),
+            usage=self._usage.to_dict(),
+            repeats=summarise(measured.outcomes, self._repeats) if self._repeats > 1 else None,
+            warnings=self._warnings(),
+            manifest=measured.manifest.model_dump(),
         )
-        if self._store:
-            summary = orjson.dumps(run.to_dict()).decode()
-            row = self._row._replace(finished_ns=time.time_ns(), summary=summary)
-            self._store.save(Changes(runs=[row]))
-        return run
+
+    def finish(self, run: Run) -> None:
+        summary, manifest = rows.json_text(run.to_dict()), rows.json_text(run.manifest)
+        row = self._row._replace(finished_ns=time.time_ns(), summary=summary, manifest=manifest)
+        self._store.save(Changes(runs=[row]))
 
     def _aggregate(self, aggregator: Configured) -> dict[str, Any]:
         try:

@@ -13,6 +13,8 @@ from spanscore.errors import PackError, SpanscoreError
 from spanscore.evals.concurrency import CONCURRENCY
 from spanscore.evals.ledger import DEFAULT_CAPS
 from spanscore.evals.packs import Overrides, Pack, builtin_packs, load_pack, parse_pack
+from spanscore.evals.packs.schema import MAX_REPEATS
+from spanscore.evals.runs.naming import names_a_file, resolve_run
 from spanscore.llm.budget import Caps
 from spanscore.store.api import Store
 
@@ -37,6 +39,10 @@ class Job:
     reuse_replies: bool = True
     cache_file: Path | None = None
     exports: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.repeats is not None and not 1 <= self.repeats <= MAX_REPEATS:
+            raise SpanscoreError(f"Repeats are from 1 to {MAX_REPEATS:,}, not {self.repeats}.")
 
     def load_pack(self) -> Pack:
         overrides = replace(self.overrides, outputs_given=bool(self.outputs))
@@ -66,6 +72,9 @@ class Job:
             outputs=tuple(filter(None, map(whole, self.outputs))),
             exports=tuple(filter(None, map(whole, self.exports))),
             cache_file=whole(self.cache_file),
+            baseline=str(whole(Path(self.baseline)))
+            if self.baseline and names_a_file(self.baseline)
+            else self.baseline,
             overrides=replace(
                 overrides, references=whole(overrides.references), context=whole(overrides.context)
             ),
@@ -73,19 +82,11 @@ class Job:
         return json.dumps(TypeAdapter(Job).dump_python(job), default=str)
 
 
-def stored_job(store: Store, prefix: str) -> tuple[str, Job, str]:
-    """The id, job and pack's fingerprint of the one batch run whose id starts so."""
-    found = store.query(
-        "SELECT run_id, request::TEXT AS job, pack_fingerprint FROM runs"
-        " WHERE starts_with(run_id, $id) AND NOT live",
-        {"id": prefix},
-    ).to_pylist()
-    if len(found) != 1:
-        raise SpanscoreError(
-            f"{'Several runs have' if found else 'No run has'} an id that starts with {prefix!r}. "
-            'List them with: spanscore sql "select run_id, pack, source, finished_at from runs"'
-        )
-    run_id, job, fingerprint = found[0].values()
+def stored_job(store: Store, name: str) -> tuple[str, Job, str]:
+    """The id, job and pack's fingerprint of the run with this name."""
+    run_id = resolve_run(store, name)
+    query = "SELECT request::TEXT, pack_fingerprint FROM runs WHERE run_id = $id"
+    job, fingerprint = store.query(query, {"id": run_id}).to_pylist()[0].values()
     if job is None:
         raise SpanscoreError(f"The run {run_id} had no files to go back to. Start it again.")
     return run_id, TypeAdapter(Job).validate_json(job), fingerprint

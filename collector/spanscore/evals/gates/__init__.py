@@ -1,0 +1,1 @@
+"""Gates: whether a run is good enough, not good enough, or open."""
