@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spanscore.adoption import adopt_trace
     from spanscore.errors import SpanscoreError
     from spanscore.evals.api import evaluate, load_items, load_traces
     from spanscore.evals.config_types import PackFile, bind_scorer
@@ -43,6 +44,7 @@ _HOMES = {
     "ToolCall": "trace.calls",
     "ToolDefinition": "trace.calls",
     "Trace": "trace.trace",
+    "adopt_trace": "adoption",
     "aggregator": "evals.scorer",
     "bind_scorer": "evals.config_types",
     "evaluate": "evals.api",
@@ -72,6 +74,7 @@ __all__ = [
     "ToolCall",
     "ToolDefinition",
     "Trace",
+    "adopt_trace",
     "aggregator",
     "bind_scorer",
     "evaluate",

@@ -77,14 +77,6 @@ class Inbox:
                     doubtful = True
         return Found(_as_one(own, call), doubtful)
 
-    def take(self, call: Call) -> Trace | None:
-        """As `find`, for an inbox of one call, which is left empty."""
-        trace = self.find(call).trace
-        with self._lock:
-            self._records.clear()
-            self._strays.clear()
-        return trace
-
     def _possible_owners(self, trace_id: str) -> list[Call]:
         if not self._records[trace_id].spans:
             return []
