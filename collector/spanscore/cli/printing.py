@@ -52,14 +52,14 @@ def _lines(block: Block) -> Iterator[str]:
             yield f"{coloured(one_line(word), tone)}{_GAP}{first}".rstrip()
             yield from (" " * cell_len(one_line(word)) + _GAP + reason for reason in others)
         case Scorecard(figures):
-            rows = [[one.name, Cell(one.value, one.tone), one.note] for one in figures]
+            rows = [(one.name, Cell(one.value, one.tone), one.note) for one in figures]
             yield from _table(Table((), rows)) if rows else ()
         case Table():
             yield from _table(block)
         case Findings(findings):
             for one in findings:
                 word = coloured(f"{one_line(one.word):7}", one.tone)
-                yield f"{word} {_GAP.join(one_line(s, 200) for s in one.subject.split(_GAP))}"
+                yield f"{word} {one_line(one.subject, _LONGEST_CELL)}"
                 if one.reason:
                     yield _INDENT + one_line(one.reason, _LONGEST_REASON)
         case Passage(name, text):

@@ -1,5 +1,6 @@
 """How a command hands over its report."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,14 +20,13 @@ ReportFiles = Annotated[
 
 def deliver(report: "Report", *, as_json: bool, files: Sequence[Path] | None = None) -> None:
     """Prints the report's blocks or its data, and writes it to the files."""
-    from spanscore.analysis.reports import files as report_files
+    from spanscore.analysis.reports.files import write_report
     from spanscore.cli.printing import print_report
 
-    report_files.check_reports(files or ())
     # Files come first, since a reader such as `head` may end the printing early.
-    notes = [report_files.write_report(report, path) for path in files or ()]
+    notes = [write_report(report, path) for path in files or ()]
     if as_json:
-        print(report_files.as_json(report), end="")
+        print(json.dumps(report.data, indent=2))
     else:
         print_report(report)
     for note in filter(None, notes):

@@ -80,15 +80,11 @@ def test_single_braces_are_filled_and_other_braces_left():
     assert "{input} has single braces" in pack.warnings[0]
 
 
-@pytest.mark.parametrize(
-    ("reporting", "warned"),
-    [
-        ({"format": "markdown", "template": "detailed", "include_details": True}, 0),
-        ({"format": "pdf", "template": "mine.j2", "output_path": "r.pdf"}, 3),
-    ],
-)
-def test_reporting_warns_only_of_what_is_lacking(reporting, warned):
-    assert len(pack_of({"scorer": "exact_match"}, reporting=reporting).warnings) == warned
+def test_a_bare_word_names_no_template():
+    reporting = {"format": "HTML", "template": "detailed", "output_path": "r.html"}
+    pack = pack_of({"scorer": "exact_match"}, reporting=reporting)
+    assert dict(pack.reporting) == {"format": "html", "template": None, "output_path": "r.html"}
+    assert pack.warnings == []
 
 
 def test_a_condition_can_name_a_scorer_that_was_rewritten():

@@ -1,7 +1,7 @@
 """What a report is made of. Every text here is plain text, which each renderer escapes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 Tone = Literal["passed", "failed", "error", "skipped"]
@@ -59,7 +59,7 @@ class Scorecard:
 class Table:
     """A terminal and a summary show only the first rows of a long one, and say so."""
 
-    header: Sequence[str]
+    header: Sequence[str]  # empty for a list of names and values
     rows: Sequence[Sequence[str | Cell]]
     numeric: Sequence[int] = ()  # the columns that are aligned right
     more: int = 0  # how many rows were left out
@@ -127,3 +127,4 @@ class Report:
     subtitle: str
     blocks: Sequence[Block]
     data: Mapping[str, Any]  # the same findings as plain JSON
+    appendix: Mapping[str, Any] = field(default_factory=dict)  # what only a JSON file adds to it

@@ -10,28 +10,24 @@ from spanscore.analysis.reports.blocks import Report
 from spanscore.analysis.reports.markdown import as_markdown
 from spanscore.errors import DataError
 
+PDF_ADVICE = "For a PDF, open it in a browser and print it."
+
 
 def check_reports(paths: Sequence[Path], inputs: Sequence[Path] = ()) -> None:
     """Raise now what writing would raise after a long run, or if it would destroy an input."""
     for path in paths:
-        _renderer(path)
+        renderer(path)
         check_file(written_as(path), inputs)
 
 
 def write_report(report: Report, path: Path) -> str | None:
     """Returns what the user has to be told, if anything."""
-    write_file(written_as(path), _renderer(path)(report))
-    return pdf_note(path)
+    write_file(written_as(path), renderer(path)(report))
+    return None if written_as(path) == path else f"Wrote {written_as(path)}. {PDF_ADVICE}"
 
 
 def written_as(path: Path) -> Path:
     return path.with_suffix(".html") if path.suffix.lower() == ".pdf" else path
-
-
-def pdf_note(path: Path) -> str | None:
-    if written_as(path) == path:
-        return None
-    return f"Wrote {written_as(path)}. For a PDF, open it in a browser and print it."
 
 
 def check_file(path: Path, inputs: Sequence[Path] = ()) -> None:
@@ -48,6 +44,14 @@ def write_file(path: Path, text: str) -> None:
         draft.replace(path.resolve())
 
 
+def append_to_file(path: Path, text: str) -> None:
+    """After an empty line, if the file has anything in it."""
+    with _draft_of(path):
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a", encoding="utf-8", newline="\n") as file:
+            file.write(f"\n\n{text}" if file.tell() else text)
+
+
 @contextmanager
 def _draft_of(path: Path) -> Iterator[Path]:
     try:
@@ -62,13 +66,13 @@ def _draft_of(path: Path) -> Iterator[Path]:
         raise DataError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
-def _renderer(path: Path) -> Callable[[Report], str]:
+def renderer(path: Path) -> Callable[[Report], str]:
     match written_as(path).suffix.lower():
-        case ".md":
+        case ".md" | ".markdown":
             return as_markdown
         case ".json":
             return as_json
-        case ".html":
+        case ".html" | ".htm":
             from spanscore.analysis.reports.page import as_html  # Jinja is slow to import
 
             return as_html
@@ -76,4 +80,4 @@ def _renderer(path: Path) -> Callable[[Report], str]:
 
 
 def as_json(report: Report) -> str:
-    return json.dumps(report.data, indent=2) + "\n"
+    return json.dumps({**report.data, **report.appendix}, indent=2) + "\n"

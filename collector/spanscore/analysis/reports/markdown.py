@@ -97,6 +97,7 @@ def _cell(cell: str | Cell) -> str:
 
 
 def _grid(header: Sequence[str], rows: list[list[str]], numeric: Sequence[int]) -> str:
+    header = header or [""] * max(map(len, rows), default=1)
     rule = ["--:" if column in numeric else ":--" for column in range(len(header))]
     return "\n".join(f"| {' | '.join(row)} |" for row in (map(escaped, header), rule, *rows))
 

@@ -116,9 +116,13 @@ def drawn(chart: Chart) -> Drawing | None:
 
 def _finite(mark: Mark) -> Mark:
     return mark._replace(
-        value=mark.value if mark.value is not None and math.isfinite(mark.value) else None,
-        interval=mark.interval if all(map(math.isfinite, mark.interval or ())) else None,
+        value=mark.value if mark.value is not None and _drawable(mark.value) else None,
+        interval=mark.interval if all(map(_drawable, mark.interval or ())) else None,
     )
+
+
+def _drawable(value: float) -> bool:
+    return abs(value) < 1e300  # and so not NaN, with room to round a scale up
 
 
 def _keys(marks: Sequence[Mark]) -> Iterator[tuple[str, int]]:

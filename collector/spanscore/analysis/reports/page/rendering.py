@@ -26,12 +26,17 @@ def blocks_as_html(blocks: Sequence[Block], href: Callable[[Link], str] | None =
     return Markup(_templates.get_template("blocks.html").render(top=blocks, href=href))
 
 
+def style_sheet() -> Markup:
+    """All the CSS that a file of its own needs."""
+    return Markup("\n".join(path.read_text("utf-8") for path in _STYLES))
+
+
 def as_html(report: Report) -> str:
-    style = "\n".join(path.read_text("utf-8") for path in _STYLES)
+    style = style_sheet()
     return _templates.get_template("file.html").render(
         report=report,
         blocks=blocks_as_html(report.blocks),
-        style=Markup(style),
+        style=style,
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
     )
 

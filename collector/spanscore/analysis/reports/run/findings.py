@@ -1,0 +1,136 @@
+"""What went wrong in a run, and what its gate made of that."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import cast
+
+from spanscore.analysis.lookup import RunReport
+from spanscore.analysis.reports.blocks import (
+    Block,
+    Cell,
+    Conclusion,
+    Finding,
+    Findings,
+    Link,
+    Table,
+    Text,
+    Tone,
+)
+from spanscore.analysis.reports.run.totals import Summary
+from spanscore.analysis.reports.text import listed, one_line
+from spanscore.evals.wording import counted
+
+_VERDICTS: dict[bool | None, tuple[str, Tone]] = {
+    True: ("passed", "passed"),
+    False: ("failed", "failed"),
+    None: ("open", "error"),
+}
+_LISTS = {
+    "fixed": "Fixed",
+    "flaky": "Flaky, since they broke and then passed when tried again",
+    "added": "Added",
+    "removed": "Removed",
+}
+_LONGEST_ID, _LONGEST_REASON = 100, 400
+_MOST_FLAKY, _MOST_CHANGES = 100, 12
+
+
+def conclusion(found: RunReport) -> Iterator[Block]:
+    gate = found.summary["gate"]
+    if not found.finished:
+        yield Text(f"{' '.join(gate['reasons'])} These are its totals so far.", warning=True)
+    elif gate["reasons"]:
+        word, tone = _VERDICTS[gate["passed"]]
+        yield Conclusion(word.upper(), tone, gate["reasons"])
+
+
+def checks(run: Summary) -> Iterator[Block]:
+    """Left out where the conclusion has said it all."""
+    gate = run["gate"]
+    if any(check["reason"] not in gate["reasons"] for check in gate.get("checks", ())):
+        yield Findings(
+            [Finding(*_VERDICTS[c["passed"]], c["name"], c["reason"]) for c in gate["checks"]]
+        )
+
+
+def baseline(run: Summary) -> Iterator[Block]:
+    if not (against := run.get("baseline")):
+        return
+    counts = against["counts"]
+    how_many = f"{counts['broken']:,}" if counts["broken"] else "none"
+    told = [
+        f"{counted(against['matched'], 'item')} matched the baseline ({against['source']}),"
+        f" and {how_many} newly broke.",
+        *(f"{v}: {listed(against[k], counts[k])}." for k, v in _LISTS.items() if counts[k]),
+    ]
+    yield Text(" ".join(told))
+    if broken := [_broken(run["run_id"], one) for one in against["broken"]]:
+        yield Findings(broken, counts["broken"] - len(broken))
+    if changes := against["changes"]:
+        more = f"; and {len(changes) - _MOST_CHANGES} more" if changes[_MOST_CHANGES:] else ""
+        shown = "; ".join(one_line(change, _LONGEST_REASON) for change in changes[:_MOST_CHANGES])
+        yield Text(f"What differs from the baseline: {shown}{more}.")
+
+
+def _broken(run_id: str, one: Summary) -> Finding:
+    subject = f"{one_line(one['id'], _LONGEST_ID)} in {one['stage']}"
+    link = Link("run", run_id, one["id"])
+    if one["span_id"]:
+        subject += f", at {span_in_words(one['span'], one['span_id'])}"
+        link = Link("trace", one["trace_id"], one["span_id"]) if one["trace_id"] else link
+    return Finding("broke", "failed", subject, one_line(one["reason"] or "", _LONGEST_REASON), link)
+
+
+def span_in_words(name: str | None, span_id: str) -> str:
+    return f"the span {one_line(name, _LONGEST_ID)} ({span_id})" if name else f"the span {span_id}"
+
+
+def flaky(run: Summary) -> Iterator[Block]:
+    if not (found := run.get("repeats")):
+        return
+    rows = [
+        (
+            Cell(one["id"], link=Link("run", run["run_id"], one["id"])),
+            f"{one['passed']} of {one['of']}",
+        )
+        for one in found["flaky"][:_MOST_FLAKY]
+    ]
+    more = found["flaky_count"] - len(rows)
+    yield (
+        Table(["flaky item", "tries passed"], rows, [1], more)
+        if rows
+        else Text("No item is flaky.")
+    )
+
+
+def problems(found: RunReport) -> Iterator[Block]:
+    """The first failures and errors of each stage, but for those told under the baseline."""
+    run = found.summary
+    told = {(one["stage"], one["id"]) for one in (run.get("baseline") or {}).get("broken", ())}
+    alike = Counter((s.outcome, s.stage, s.item_id, s.reason or "") for s in found.problems)
+    findings = [
+        Finding(
+            outcome,
+            cast(Tone, outcome),
+            f"{stage} {one_line(item, _LONGEST_ID)}{f' ({times} times)' if times > 1 else ''}",
+            one_line(reason, _LONGEST_REASON),
+            Link("run", run["run_id"], item),
+        )
+        for (outcome, stage, item, reason), times in alike.items()
+        if outcome != "failed" or (stage, item) not in told
+    ]
+    if findings := [*findings, *_skips(found)]:
+        yield Findings(findings)
+    count = sum(totals["failed"] + totals["errors"] for totals in run["stages"].values())
+    if count > len(found.problems):
+        query = f"from scores where run_id = '{run['run_id']}' and outcome in ('failed', 'error')"
+        yield Text(f'For all {count:,} failures and errors: spanscore sql "{query}"')
+
+
+def _skips(found: RunReport) -> Iterator[Finding]:
+    alike = defaultdict(list)
+    for stage, count, reason in found.skips:
+        alike[count, reason].append(stage)
+    for (count, reason), stages in alike.items():
+        subject = f"{listed(stages, len(stages))} ({counted(count, 'time')})"
+        yield Finding("skipped", "skipped", subject, one_line(reason or "", _LONGEST_REASON))

@@ -1,0 +1,141 @@
+"""A run's figures, from its summary."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from spanscore.analysis.reports.blocks import (
+    Block,
+    Cell,
+    Chart,
+    Figure,
+    Heading,
+    Mark,
+    Scorecard,
+    Table,
+    Text,
+    Tone,
+)
+from spanscore.analysis.reports.figures import UNKNOWN, between, dollars, written
+from spanscore.analysis.reports.text import listed
+from spanscore.evals.wording import counted
+
+Summary = Mapping[str, Any]  # as `run --json` prints it
+
+_COUNTS: dict[str, Tone | None] = {
+    "passed": None,
+    "failed": "failed",
+    "skipped": None,
+    "errors": "error",
+}
+
+
+def scorecard(run: Summary) -> Scorecard:
+    interval = between(run["ci95"], "rate") if run["ci95"] else "nothing passed or failed"
+    counts = (
+        Figure(name.capitalize(), f"{run[name]:,}", tone=tone if run[name] else None)
+        for name, tone in _COUNTS.items()
+    )
+    return Scorecard([Figure("Pass rate", written(run["pass_rate"], "rate"), interval), *counts])
+
+
+def stages(run: Summary) -> Iterator[Block]:
+    def row(name: str, totals: Summary) -> list[str | Cell]:
+        return [
+            name,
+            *(Cell(f"{totals[k]:,}", tone if totals[k] else None) for k, tone in _COUNTS.items()),
+            written(totals["pass_rate"], "rate"),
+            between(totals["ci95"], "rate"),
+            written(totals.get("mean")),
+        ]
+
+    header = ["stage", *_COUNTS, "pass rate", "95% interval", "mean"]
+    rows = [row(name, totals) for name, totals in (*run["stages"].items(), ("(items)", run))]
+    yield Table(header, rows, range(1, len(header)))
+
+
+def stage_chart(run: Summary) -> Iterator[Block]:
+    marks = [Mark(name, one["pass_rate"], one["ci95"]) for name, one in run["stages"].items()]
+    yield Chart("intervals", "Pass rate, with its 95% interval", {"pass rate": marks})
+
+
+def repeats(run: Summary) -> Iterator[Block]:
+    if not (found := run.get("repeats")):
+        return
+    series = {
+        "pass@k: any of k tries passes": found["pass_at_k"],
+        "pass^k: all k tries pass": found["pass_hat_k"],
+    }
+    marks = {name: [Mark(f"k = {k}", v) for k, v in by_k.items()] for name, by_k in series.items()}
+    yield Chart("lines", "The chance that an item passes, by the number of tries", marks)
+    header = ["", *(f"k = {k}" for k in found["pass_at_k"])]
+    rows = [[name, *(written(v, "rate") for v in by_k.values())] for name, by_k in series.items()]
+    yield Table(header, rows, range(1, len(header)))
+
+
+def repeats_in_brief(run: Summary) -> Iterator[Block]:
+    if not (found := run.get("repeats")):
+        return
+    k = found["count"]
+    any_, all_ = (written(found[key].get(str(k)), "rate") for key in ("pass_at_k", "pass_hat_k"))
+    flaky = [f"{one['id']} ({one['passed']} of {one['of']})" for one in found["flaky"]]
+    told = f"Flaky: {listed(flaky, found['flaky_count'])}." if flaky else "No item is flaky."
+    yield Text(f"pass@{k} is {any_} and pass^{k} is {all_}. {told}")
+
+
+def aggregates(run: Summary) -> Iterator[Block]:
+    for name, figures in run["aggregates"].items():
+        yield Heading(name)
+        yield from _aggregate("", figures)
+
+
+def _aggregate(title: str, figures: Summary) -> Iterator[Block]:
+    """Groups of figures go side by side, and single ones each on a line."""
+
+    def cell(value: Any) -> str:
+        return UNKNOWN if value is None else f"{value:.4g}" if type(value) is float else str(value)
+
+    groups = {name: group for name, group in figures.items() if isinstance(group, dict)}
+    if any(isinstance(value, dict) for group in groups.values() for value in group.values()):
+        for name, group in groups.items():
+            yield from _aggregate(f"{title} {name}".strip(), group)
+    elif groups:
+        keys = dict.fromkeys(key for group in groups.values() for key in group)
+        rows = [[key, *(cell(group.get(key)) for group in groups.values())] for key in keys]
+        yield Table([title, *groups], rows, range(1, len(groups) + 1))
+    if singles := [[name, cell(value)] for name, value in figures.items() if name not in groups]:
+        yield Table([title, ""] if title else (), singles)
+
+
+def usage(run: Summary) -> Iterator[Block]:
+    """What the system under test took."""
+    took = run.get("usage") or {}
+    figures = []
+    if took.get("p50_seconds") is not None:
+        times = {"Median time": "p50", "95th percentile": "p95", "Longest": "max"}
+        figures += [Figure(k, written(took[f"{v}_seconds"] * 1000, "ms")) for k, v in times.items()]
+    if took.get("cost_usd") is not None:
+        note = f"{dollars(took['mean_cost_usd'])} an item"
+        if unpriced := took.get("unpriced_items"):
+            note += f"; {unpriced:,} with no known cost"
+        figures.append(Figure("Cost", dollars(took["cost_usd"]), note))
+    for name in ("input", "output"):
+        if (tokens := took.get(f"{name}_tokens")) is not None:
+            figures.append(Figure(f"{name.capitalize()} tokens", f"{tokens:,}"))
+    if figures:
+        yield Scorecard(figures)
+
+
+def spending(run: Summary) -> Iterator[Block]:
+    """What spanscore's own calls took."""
+    spent, parts = run.get("spending", {}), []
+    if calls := spent.get("calls"):
+        priced = f", {dollars(spent['cost_usd'])}" if spent["cost_usd"] else ""
+        unpriced = spent["unpriced_calls"]
+        parts.append(f"{counted(calls, 'model call')}{priced}")
+        parts += [f"{unpriced:,} with no known price"] * bool(unpriced)
+    if cached := spent.get("cached_calls"):
+        parts.append(f"{cached:,} from the cache")
+    if mock := spent.get("mock_calls"):
+        parts.append(f"{mock:,} from the mock model, whose replies are scripted and judge nothing")
+    if parts:
+        yield Text(f"Models: {'; '.join(parts)}.")
