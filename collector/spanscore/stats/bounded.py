@@ -4,11 +4,12 @@ A sample's own variance misleads when the event that matters is rare: thirty ite
 change have no variance, yet a system that breaks one item in twenty gives that sample 21% of the
 time. So each hypothesis is judged by the likeliest distribution under which it is true. That
 distribution reweights the clusters that were seen, as empirical likelihood does (Owen 1988), and,
-departing from it, may also give weight to one that was not: as large as the largest, with every
-value at the bound. The score statistic is then Wilson's (1927) for values of 0 and 1, and
-Tango's (1998) for values of -1, 0 and 1.
+departing from it, may also give weight to one that was not: a large one, with every value at the
+bound. The score statistic is then Wilson's (1927) for values of 0 and 1, and Tango's (1998) for
+values of -1, 0 and 1.
 """
 
+import heapq
 import math
 from collections.abc import Callable, Sequence
 
@@ -27,7 +28,7 @@ class BoundedMean:
         # Equal clusters are kept once. NumPy sorts complex numbers much faster than rows.
         kinds, self._counts = np.unique(np.array(sums) + 1j * np.array(sizes), return_counts=True)
         self._sums, self._sizes = kinds.real.copy(), kinds.imag.copy()
-        self._lowest = lowest
+        self._lowest, self._unseen_size = lowest, _unseen_size(sizes)
         self.items, self.clusters = sum(sizes), len(sizes)
         self.value = math.fsum(sums) / self.items
 
@@ -37,7 +38,11 @@ class BoundedMean:
         It is the weaker of the score and likelihood-ratio statistics. On skewed data each
         overstates the evidence in one tail, and they do so in opposite tails.
         """
-        return min(self._statistics(null), key=abs)
+        return min(self._statistics(null, self._unseen_size), key=abs)
+
+    def z_for_planning(self, null: float) -> float:
+        """`z`, allowing that a larger sample would have several clusters like the largest."""
+        return min(self._statistics(null, self._sizes.max()), key=abs)
 
     def interval(self) -> tuple[float, float]:
         """The means that `z` does not reject at 95%."""
@@ -45,7 +50,7 @@ class BoundedMean:
 
     def score_interval(self) -> tuple[float, float]:
         """The means that the score statistic alone does not reject at 95%."""
-        return self._invert(lambda null: self._statistics(null)[0])
+        return self._invert(lambda null: self._statistics(null, self._unseen_size)[0])
 
     def _invert(self, statistic: Callable[[float], float]) -> tuple[float, float]:
         def excess(null: float) -> float:
@@ -57,16 +62,16 @@ class BoundedMean:
         )
         return low, high
 
-    def _statistics(self, null: float) -> tuple[float, float]:
+    def _statistics(self, null: float, unseen_size: float) -> tuple[float, float]:
         """The signed roots of the score and likelihood-ratio statistics."""
         if abs(self.value - null) <= TOLERANCE:
             return 0.0, 0.0
         side, bound = (1, self._lowest) if self.value > null else (-1, 1.0)
         if side * (null - bound) <= 0:
             return side * math.inf, side * math.inf
-        # In these units the unseen cluster lies at -1, and the residuals add up to more than 0.
-        residuals = (self._sums - self._sizes * null) / (self._sizes.max() * (null - bound))
-        residuals = np.maximum(residuals, -1)  # Rounding can carry one just past.
+        # In these units the residuals add up to more than 0, and the worst, seen or not, is -1.
+        residuals = side * (self._sums - self._sizes * null)
+        residuals /= max(unseen_size * abs(null - bound), -residuals.min())
         weighted, least = self._counts * residuals, min(0.0, residuals.min())
 
         def slope(tilt: float) -> float:
@@ -81,6 +86,17 @@ class BoundedMean:
         score = tilt * weighted.sum()
         ratio = 2 * (self._counts * np.log1p(tilt * residuals)).sum()
         return side * math.sqrt(max(0, score)), side * math.sqrt(max(0, ratio))
+
+
+def _unseen_size(sizes: Sequence[int]) -> float:
+    """How large to suppose the cluster that might have failed.
+
+    If any cluster may fail, it is the size of the average item's cluster. If only large ones do, a
+    loss as great as the three largest still takes three failures, on average, and none is seen
+    less than 5% of the time. The very largest would be as safe, but needs far more items.
+    """
+    largest = heapq.nlargest(3, sizes)
+    return max(sum(size * size for size in sizes) / sum(sizes), sum(largest) / len(largest))
 
 
 def _root(function: Callable[[float], float], start: float, end: float) -> float:

@@ -39,16 +39,16 @@ def within_margin(stages: Mapping[str, Paired], margin: float) -> dict[str, Marg
         raise ValueError(f"a margin is a share of the items, between 0 and 1, not {margin}")
     tests = dict.fromkeys(stages, MarginTest(None, None, None))
     samples = {name: rate_sample(paired) for name, paired in stages.items() if paired.differences}
-    z_scores = {name: sample.z(-margin) for name, sample in samples.items()}
-    p_worse = holm([NORMAL.cdf(z) for z in z_scores.values()])
-    for (name, z), p in zip(z_scores.items(), p_worse, strict=True):
-        difference = rate_difference(samples[name])
+    p_worse = holm([NORMAL.cdf(sample.z(-margin)) for sample in samples.values()])
+    for (name, sample), p in zip(samples.items(), p_worse, strict=True):
+        difference = rate_difference(sample)
         low, high = difference.ci95 or (-math.inf, math.inf)
         if low > -margin:
             tests[name] = MarginTest(True, difference, None)
         elif high < -margin and p < _LEVEL:
             tests[name] = MarginTest(False, difference, None)
         else:
+            z = sample.z_for_planning(-margin)
             more = _more_items(stages[name], difference.value + margin, z) if z > 0 else None
             tests[name] = MarginTest(None, difference, more)
     return tests
