@@ -1,9 +1,13 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spanscore.cli.options import DEFAULT_DB, Db, load_packs
-from spanscore.cli.terminal import counted, one_line
+from spanscore.cli.terminal import counted, one_line, warn
+from spanscore.errors import PackError, SpanscoreError
+
+if TYPE_CHECKING:
+    from spanscore.evals.packs import Pack
 
 
 def check(
@@ -11,6 +15,25 @@ def check(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Validate packs, and list all their problems."""
+    problems = []
     for source, pack in zip(packs, load_packs(packs), strict=True):
+        try:
+            cells = f", {counted(_check_matrix(source, pack), 'cell')}" if pack.matrix else ""
+        except SpanscoreError as error:
+            problems.append(str(error))
+            continue
         stages = counted(len(pack.stages), "stage")
-        print(one_line(f"{source}: ok ({pack.name} {pack.version}, {stages})"))
+        print(one_line(f"{source}: ok ({pack.name} {pack.version}, {stages}{cells})"))
+    if problems:
+        raise PackError("\n".join(problems))
+
+
+def _check_matrix(source: str, pack: "Pack") -> int:
+    """Returns how many cells it has."""
+    from spanscore.evals.campaigns.plan import check_cells, new_warnings
+    from spanscore.evals.runs.job import Job
+
+    cells = check_cells(Job(pack=source), pack)
+    for warning in new_warnings(pack, cells):
+        warn(warning)
+    return len(cells)

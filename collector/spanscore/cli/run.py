@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spanscore.cli import gating, options
+from spanscore.cli.campaign import Variants, names_its_data, only_reports, run_campaign
 from spanscore.cli.delivery import Destinations
 from spanscore.cli.options import DEFAULT_DB, Db, Json, Url
 from spanscore.cli.reading import Problems
@@ -45,6 +46,7 @@ def run(
     judge: options.Judge = None,
     model: options.Model = None,
     context: options.Context = None,
+    variant: Variants = None,
     repeats: Annotated[int | None, _option("N", "Try each item this many times.")] = None,
     min_pass_rate: gating.MinPassRate = None,
     min_mean: gating.MinMean = None,
@@ -64,7 +66,7 @@ def run(
     offline: Annotated[bool, typer.Option("--offline", help="Use cached replies alone.")] = False,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Ask the models again.")] = False,
     cache: Annotated[Path | None, _option("FILE", "Also keep and look for replies here.")] = None,
-    resume: Annotated[str | None, _option("RUN", "Finish a run that was cut short.")] = None,
+    resume: Annotated[str | None, _option("RUN", "Finish a run or a campaign.")] = None,
     export: options.Export = None,
     report: ReportFiles = None,
     junit: gating.Junit = None,
@@ -79,12 +81,15 @@ def run(
     and 3 if the result is open.
     """
     from spanscore.cli.summary import print_run
+    from spanscore.evals.campaigns import campaign_to_resume, with_suite
     from spanscore.evals.packs import Overrides
     from spanscore.evals.runs.job import Job, stored_job
     from spanscore.evals.runs.runner import Runner
     from spanscore.store.sharing import open_store
 
     paths = [*([Path(pack)] if scorer and pack else []), *(data or [])]
+    fields = _pairs(field or [], "--field", "output=reply")
+    labels = _pairs(variant or [], "--variant", "model=mock")
     job = Job(
         pack=None if scorer else pack,
         scorers=tuple(scorer or ()),
@@ -92,7 +97,7 @@ def run(
         where=where,
         since=since,
         outputs=tuple(outputs or ()),
-        overrides=Overrides(references, judge, model, context, _pairs(field or [])),
+        overrides=Overrides(references, judge, model, context, fields, variant=labels),
         repeats=repeats,
         reuse_replies=not no_cache,
     )
@@ -106,7 +111,10 @@ def run(
     _check_usage(job, resume, offline=offline)
     problems = Problems()
     with ExitStack() as parts:
-        store = parts.enter_context(open_store(db, url, create=bool(paths) and not resume))
+        create = not resume and bool(paths or db.exists() or names_its_data(job))
+        store = parts.enter_context(open_store(db, url, create=create))
+        campaign = campaign_to_resume(store, resume) if resume else None
+        job, resume = (campaign.job, None) if campaign else (job, resume)
         run_id, job, fingerprint = stored_job(store, resume) if resume else (None, job, None)
         job = options.with_limits(job, max_cost, max_calls, concurrency)
         job = replace(
@@ -127,14 +135,29 @@ def run(
                     f"The pack or its models have changed since {run_id}. Start a new run: it "
                     "takes the replies that still fit from the cache."
                 )
+        agreed = yes or max_cost is not None
+        files = Destinations(
+            job.exports, report or (), junit, summary, save_baseline, loaded.reporting
+        )
+        if loaded.matrix or campaign:
+            code = run_campaign(
+                job,
+                loaded,
+                store,
+                dry_run=dry_run,
+                agreed=agreed,
+                as_json=json,
+                reports=only_reports(files),
+                campaign_id=campaign.campaign_id if campaign else None,
+            )
+            raise typer.Exit(code)
+        with redirect_stdout(sys.stderr):
+            job = with_suite(job, loaded)
             runner = Runner(job, loaded, store, on_problem=problems.report, run_id=run_id)
             parts.enter_context(runner)
-            files = Destinations(
-                job.exports, report or (), junit, summary, save_baseline, loaded.reporting
-            )
             files.check([db, *runner.inputs])
             estimate = runner.estimate if dry_run else None
-            result = None if dry_run else carry_out(runner, agreed=yes or max_cost is not None)
+            result = None if dry_run else carry_out(runner, agreed=agreed)
         if estimate and json:
             print(json_.dumps(dry_run_as_dict(estimate), indent=2))
         elif estimate:
@@ -148,12 +171,10 @@ def run(
     raise typer.Exit(gating.EXIT_CODES[result.gate.passed] if result else 0)
 
 
-def _pairs(written: list[str]) -> tuple[tuple[str, str], ...]:
+def _pairs(written: list[str], option: str, example: str) -> tuple[tuple[str, str], ...]:
     pairs = [[part.strip() for part in one.split("=", 1)] for one in written]
     if odd := [pair for pair in pairs if len(pair) < 2 or not all(pair)]:
-        raise SpanscoreError(
-            f"--field takes a pair such as output=reply, not {'='.join(odd[0])!r}."
-        )
+        raise SpanscoreError(f"{option} takes a pair such as {example}, not {'='.join(odd[0])!r}.")
     return tuple((part, column) for part, column in pairs)
 
 

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from spanscore.cli.campaign import show_campaign
 from spanscore.cli.delivery import Destinations
 from spanscore.cli.gating import Junit, SaveBaseline, Summary
 from spanscore.cli.options import DEFAULT_DB, Db, Export, Json, Url
@@ -21,7 +22,7 @@ def show(
     db: Db = DEFAULT_DB,
     url: Url = None,
 ) -> None:
-    """Show a trace as a tree, a session or a run, with its scores."""
+    """Show a trace as a tree, a session, a run or a campaign, with its scores."""
     from spanscore.analysis.lookup import find_session, find_trace, resolve
     from spanscore.cli.summary import print_run
     from spanscore.cli.tree import print_session, print_trace
@@ -30,6 +31,8 @@ def show(
     files = Destinations(export or (), report or (), junit, summary, save_baseline)
     files.check([db])
     with open_store(db, url, create=False) as store:
+        if show_campaign(store, id, files, as_json=json):
+            return
         session = find_session(store, id)
         found = "" if session else resolve(store, id)
         trace = None if session else find_trace(store, found)

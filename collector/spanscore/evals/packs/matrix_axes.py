@@ -65,7 +65,8 @@ def _labelled(document: Document, axis: str, choices: list[Choice]) -> dict[str,
     """An entry with no short name of its own goes by its number."""
     keys, seen = keys_in(document.data), set()
     names = [_name(document, axis, choice) for choice in choices]
-    uses, labelled = Counter(names), {}
+    uses = Counter(names)
+    labelled: dict[str, Choice] = {}
     for number, (name, choice) in enumerate(zip(names, choices, strict=True), 1):
         if (content := repr(choice.value)) in seen:
             document.problem(choice.place, f"{axis} has this entry twice; drop one")

@@ -30,7 +30,7 @@ def set_model(document: Document, choice: Choice, at: Place) -> None:
         _first(choice.value if named else choice.value.get("model")),
     )
     if before and after:
-        kept = ModelSpec.model_construct(**old | {"model": [before]}).for_model(after)
+        kept = ModelSpec().model_copy(update=old | {"model": [before]}).for_model(after)
         old |= {key: getattr(kept, key) for key in ("api_base", "api_key") if key in old}
     if named:
         set_value(document, choice, (*at, "model"))
@@ -68,12 +68,13 @@ def _change_stage(document: Document, change: Choice, order: list[int] | None) -
         return
     name, names = str(change.value["name"]), _names(stages)
     if name in names:
-        at = ("pipeline", names.index(name))
-        stage = stages[at[1]]
+        position = names.index(name)
+        stage = stages[position]
         if change.value.get("scorer", stage.get("scorer")) != stage.get("scorer"):
             stage.pop("config", None)
         for key, part in _members(change):
-            (set_model if key == "judge" and part.value else _merge)(document, part, (*at, key))
+            write = set_model if key == "judge" and part.value else _merge
+            write(document, part, ("pipeline", position, key))
     elif "scorer" in change.value:
         stages.append(change.value)
         _move(document, change, ("pipeline", len(names)))
@@ -114,7 +115,7 @@ def _merge(document: Document, choice: Choice, at: Place) -> None:
 
 def _holder(document: Document, at: Place) -> dict[Any, Any] | None:
     """The mapping that a place is in, made if need be. None if something else stands there."""
-    holder = document.data
+    holder: Any = document.data
     for key in at[:-1]:
         if isinstance(holder, dict) and holder.get(key) is None:
             holder[key] = {}
