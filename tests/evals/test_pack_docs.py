@@ -9,12 +9,14 @@ import spanscore_scorers
 from spanscore import Item, Score
 from spanscore.evals.packs import parse_pack
 from spanscore.evals.packs.schema import (
+    Gate,
     Generation,
     ModelSpec,
     PackSpec,
     ReferencesSpec,
     SpanKind,
     StageSpec,
+    TargetSpec,
 )
 from spanscore.evals.scorer import scorer_of
 from tests.support import ROOT
@@ -50,12 +52,18 @@ def test_each_scorer_is_documented_with_its_options_and_their_choices(scorer):
 
 def test_each_pack_key_is_documented():
     names = [*PackSpec.model_fields, *StageSpec.model_fields, *ModelSpec.model_fields]
-    for section in ("select", "gate", "fields", "ingestion"):
+    for section in ("select", "fields", "ingestion"):
         keys = PackSpec.model_fields[section].annotation.model_fields
         names += [f"{section}.{key}" for key in keys]
     names += [f"references.{key}" for key in ReferencesSpec.model_fields]
     assert undocumented([*names, *get_args(SpanKind)], PACKS) == []
     assert undocumented(Generation.model_fields, page("generation")) == []
+    assert undocumented(TargetSpec.model_fields, page("targets")) == []
+
+
+def test_each_key_of_a_gate_is_documented_somewhere():
+    docs = "".join(page(file.stem) for file in (ROOT / "docs").glob("*.md"))
+    assert undocumented(Gate.model_fields, docs.replace("`gate.", "`")) == []
 
 
 def test_each_field_of_an_item_and_a_score_is_documented():

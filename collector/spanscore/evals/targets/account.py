@@ -58,7 +58,8 @@ class Account:
     def settle(self, call: Call, answered: Answered) -> None:
         answer, duration_ms, trace, error, lack = answered
         cost = trace.cost_usd if trace else None
-        self._dearest = max(self._dearest or 0.0, cost or 0.0)
+        if not error:
+            self._dearest = max(self._dearest or 0.0, cost or 0.0)
         if not self._ledger:
             return
         tokens = (trace.input_tokens, trace.output_tokens) if trace else (None, None)

@@ -39,7 +39,9 @@ class Answerer:
         load_env()
         self._target, self._options = pack.target, options
         self._stages = [stage.name for stage in pack.stages]
-        self._redactor = Redactor(pack.target.secrets, pack.target.spec.url)
+        self._redactor = Redactor(
+            pack.target.secrets, (pack.target.spec.url or "").partition("?")[0]
+        )
         self._account = Account(pack.target, options, store)
         self._slots = asyncio.Semaphore(options.concurrency)
         self._tasks: set[asyncio.Task[Scored]] = set()

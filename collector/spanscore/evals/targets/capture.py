@@ -74,7 +74,20 @@ def _tracer_provider() -> object:
 
 @cache
 def _logger_provider() -> object:
-    return sdk_logs.LoggerProvider()
+    provider = sdk_logs.LoggerProvider()
+    provider.add_log_record_processor(_Idle())
+    return provider
+
+
+class _Idle(sdk_logs.LogRecordProcessor):
+    """A provider with no processor makes no log records."""
+
+    def on_emit(self, log_record: object) -> None: ...
+
+    def shutdown(self) -> None: ...
+
+    def force_flush(self, timeout_millis: int = 0) -> bool:
+        return True
 
 
 @cache

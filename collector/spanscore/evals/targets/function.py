@@ -67,7 +67,9 @@ class FunctionCaller:
             async for chunk in answer:
                 stream.add(chunk)
             return stream.text()
-        except (Exception, SystemExit, KeyboardInterrupt) as error:
+        except BaseException as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             raise self._failure(error) from None
 
     def _failure(self, error: BaseException) -> Failed:
