@@ -86,6 +86,12 @@ def test_reasons_with_nothing_in_common_are_all_counted(store):
     assert sum(items for _, items in found) == 100
 
 
+def test_a_name_for_every_item_does_not_make_a_cause_for_every_item(store):
+    names = (f"'{a}_{b}' is unknown." for a, b in product("abcdefghij", repeat=2))
+    found = causes(store, *(row(False, reason=name) for name in names))
+    assert (len(found), found[-1][1]) == (51, 50)
+
+
 def test_tools_and_versions_set_failing_traces_apart_with_links_to_the_span(tmp_path, db):
     spans = []
     for number in range(1, 61):

@@ -31,7 +31,8 @@ def test_json_has_the_totals_and_show_gives_it_again(db, file):
         "p10": 0.1,
         "p90": 0.9,
     }
-    assert (summary["aggregates"], summary["gate"]) == ({}, {"passed": True, "reasons": []})
+    assert summary["aggregates"] == {}
+    assert summary["gate"] == {"passed": True, "reasons": [], "checks": []}
     assert json.loads(spanscore("show", summary["run_id"], "--json", "--db", db).stdout) == summary
 
 

@@ -50,6 +50,7 @@ def run_campaign(
     resumed = stored_campaign(store, campaign_id) if campaign_id else None
     with redirect_stdout(sys.stderr):  # a scorer's print() must not spoil the results
         runner = CampaignRunner(job, pack, store, on_problem=problems.report, resumed=resumed)
+        problems.insist_on_none()
         check_reports(reports, list(runner.inputs))
         for warning in runner.warnings:
             warn(warning)
@@ -61,7 +62,6 @@ def run_campaign(
         deliver(plan_report(runner), as_json=as_json)
         if not as_json:
             print(f"\nEstimate: {in_words(runner.estimate)}")
-        problems.insist_on_none()
         return 0
     report = campaign_report(store, runner.campaign.campaign_id)
     deliver(report, as_json=as_json, files=reports)

@@ -9,7 +9,7 @@ from spanscore import Item, Judge, Score, Template, scorer
 from spanscore_scorers.judges.consensus import Aggregate, Limits, Repeats, Share, Trim, Voting
 from spanscore_scorers.judges.material import MAX_CHARS, MaxChars, texts_in, without_evidence
 from spanscore_scorers.judges.polling import conclude, poll
-from spanscore_scorers.judges.prompts import check_variables, judge_question, shown_by
+from spanscore_scorers.judges.prompts import WORDING, check_variables, judge_question, shown_by
 from spanscore_scorers.judges.scales import Bounds, Labels, Scale, Text, plain
 from spanscore_scorers.wording import quoted
 
@@ -33,7 +33,7 @@ def _check(config: Mapping[str, Any]) -> None:
         raise ValueError("labels are not numbers: they have no scale, and go by majority")
 
 
-@scorer(check=_check)
+@scorer(check=_check, version=WORDING)
 async def llm_judge(
     item: Item,
     judge: Judge,

@@ -13,7 +13,7 @@ from spanscore_scorers.judges.material import (
     without_evidence,
 )
 from spanscore_scorers.judges.polling import conclude, poll
-from spanscore_scorers.judges.prompts import Question, plain_prompt
+from spanscore_scorers.judges.prompts import WORDING, Question, plain_prompt
 from spanscore_scorers.judges.replies import text_in
 from spanscore_scorers.judges.scales import Scale
 from spanscore_scorers.judges.transcript import NOT_CAPTURED
@@ -29,7 +29,7 @@ _NO_SOURCES = "There are no documents, tool results or earlier turns to check th
 _NOT_CAPTURED = "A document or a tool's result was not captured, and may support the answer."
 
 
-@scorer
+@scorer(version=WORDING)
 async def grounded(
     item: Item,
     judge: Judge,

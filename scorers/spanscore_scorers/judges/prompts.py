@@ -11,6 +11,9 @@ from spanscore import Item, Template
 from spanscore_scorers.judges.material import Material, usual_parts
 from spanscore_scorers.judges.scales import Form, object_of
 
+# The judges' version: a digest of what they say on a sample trace, which a test keeps true.
+WORDING = "6b7ba40c9d3b337d"
+
 _ROLE = "You are a careful, impartial judge of the work of an AI system."
 _HEADINGS = {
     "transcript": "What happened, step by step:",

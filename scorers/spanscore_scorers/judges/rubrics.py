@@ -19,7 +19,7 @@ from spanscore_scorers.judges.consensus import (
 )
 from spanscore_scorers.judges.material import MAX_CHARS, Material, MaxChars, without_evidence
 from spanscore_scorers.judges.polling import conclude, poll
-from spanscore_scorers.judges.prompts import Question, plain_prompt
+from spanscore_scorers.judges.prompts import WORDING, Question, plain_prompt
 from spanscore_scorers.judges.rubric_files import Criteria, CriteriaFile, Criterion
 from spanscore_scorers.judges.scales import Bounds, Scale, Scorecard
 from spanscore_scorers.wording import quoted
@@ -30,7 +30,7 @@ def _check(config: Mapping[str, Any]) -> None:
         raise ValueError("give either criteria or a file that holds them")
 
 
-@scorer(check=_check)
+@scorer(check=_check, version=WORDING)
 async def rubric(
     item: Item,
     judge: Judge,

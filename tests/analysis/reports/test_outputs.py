@@ -78,7 +78,7 @@ def test_the_summary_is_short_and_added_to_what_is_there(shop):
     text = Path("summary.md").read_text()
     assert text.startswith("Earlier step\n\n## shop 1.0\n")
     assert "❌ **FAILED**" in text
-    assert f"broke **{trace_id(2)} in tools-work, at the span" in text
+    assert f"broke **{trace_id(2)} (“Question 2?”)**: In tools-work, at the span" in text
     assert "Question" not in text
 
 

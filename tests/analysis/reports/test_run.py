@@ -27,8 +27,10 @@ def test_it_opens_with_the_conclusion_and_names_where_an_item_broke(shop):
     report = run_report(*shop)
     assert report.blocks[0] == Conclusion("FAILED", "failed", report.data["gate"]["reasons"])
     [broke] = [f for b in of_kind(report.blocks, Findings) for f in b.findings if f.word == "broke"]
-    assert broke.subject == f"{trace_id(2)} in tools-work, at the span span 3 ({3:016x})"
-    assert "timed out" in broke.reason
+    assert broke.subject == f"{trace_id(2)} (“Question 2?”)"
+    assert (
+        broke.reason == f"In tools-work, at the span span 3 ({3:016x}): 'lookup' failed: timed out"
+    )
     assert broke.link == Link("trace", trace_id(2), f"{3:016x}")
     text = as_markdown(report)
     for word, number in (("Fixed", 3), ("Removed", 15), ("Added", 6)):
@@ -82,6 +84,12 @@ def test_the_terminal_ends_with_the_conclusion_and_tells_a_break_once(shop, caps
     assert not any("eval_calls" in text or "tool_calls" in text for text in asked)
 
 
+def test_items_that_fail_alike_are_told_together(store, tmp_path, capsys):
+    items = [Item(id=id_, input=why, output="fail") for id_, why in ("ax", "by", "cx")]
+    print_run(store, run_as_told(store, tmp_path, items), as_json=False)
+    assert "failed  s a, c\n        x\nfailed  s b\n        y\n" in capsys.readouterr().out
+
+
 def test_repeats_give_both_chances_and_the_flaky_items(store, tmp_path, capsys):
     items = [Item(id="steady", output="pass"), Item(id="shaky", output="pass,fail")]
     run_id = run_as_told(store, tmp_path, items, repeats=2)
@@ -97,8 +105,8 @@ def test_repeats_give_both_chances_and_the_flaky_items(store, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("scores", "bars"),
     [
-        ([0, 0.3, 0.39, 0.7, 1], {"0": 1, "0.3": 2, "0.7": 1, "0.9": 1}),
-        ([-10, 0, 10], {"-10": 1, "0": 1, "8": 1}),
+        ([0, 0.3, 0.39, 0.7, 1], {"0–0.1": 1, "0.3–0.4": 2, "0.7–0.8": 1, "0.9–1": 1}),
+        ([-10, 0, 10], {"-10 to -8": 1, "0 to 2": 1, "8 to 10": 1}),
         ([7, 7], {"7": 2}),
         ([0, 1], None),
     ],

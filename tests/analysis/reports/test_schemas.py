@@ -4,13 +4,14 @@ from functools import cache
 import pytest
 import yaml
 from jsonschema import Draft202012Validator
+from typer.testing import CliRunner
 
 from spanscore.analysis.schemas import SCHEMAS, json_schema
+from spanscore.cli import app
 from spanscore.errors import PackError
 from spanscore.evals.gates.baseline import save_baseline
 from spanscore.evals.packs import load_pack, parse_pack
 from spanscore_scorers.judges.rubric_files import _File
-from tests.server import spanscore
 from tests.support import ROOT, third_party
 
 STAGE = "pipeline: [{name: s, scorer: exact_match}]"
@@ -38,8 +39,9 @@ def test_the_published_copy_is_current(name):
 
 
 def test_the_command_prints_a_schema():
-    assert json.loads(spanscore("schema", "Rubric").stdout) == json_schema("rubric")
-    assert all(name in spanscore("schema", "pakc", expect=2).stderr for name in SCHEMAS)
+    assert json.loads(CliRunner().invoke(app, ["schema", "Rubric"]).stdout) == json_schema("rubric")
+    refusal = CliRunner().invoke(app, ["schema", "pakc"]).stderr
+    assert all(name in refusal for name in SCHEMAS)
 
 
 @pytest.mark.parametrize("folder", ["packs", "examples"])
@@ -66,6 +68,8 @@ def test_lake_merritts_packs_are_valid():
         f"gate: {{min_pass_rate: 1, sql: count(*) > 0, stages: {{s: {{min_mean: 0.5}}}}}}, {STAGE}",
         f"reporting: {{format: PDF, template: detailed}}, {STAGE}",
         f"schema_version: 1.0, tags: [a], {STAGE}",
+        f"target: {{model: mock, prompt: 'Answer: {{{{ input }}}}'}}, repeats: 3, {STAGE}",
+        f"target: {{command: [echo, 1], timeout: 5}}, {STAGE}",
         "extends: agent-health",
         "extends: agent-health, without: has-answer",
         "extends: agent-health, pipeline: [{name: has-answer, sample: 0.5}]",
@@ -91,6 +95,7 @@ def test_what_the_loader_accepts_is_valid(text):
         f"gate: {{min_pas_rate: 1}}, {STAGE}",
         f"gate: {{min_pass_rate: 90}}, {STAGE}",
         f"gate: {{min_pass_rate: most}}, {STAGE}",
+        f"target: {{comand: echo}}, {STAGE}",
         f"judge: {{modle: mock}}, {STAGE}",
         f"reporting: {{format: htlm}}, {STAGE}",
         "pipeline: [{name: s}]",

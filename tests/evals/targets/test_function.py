@@ -62,6 +62,11 @@ def test_its_own_provider_is_used_and_is_not_waited_for(tmp_path, code):
     assert item.trace.service == "own"
 
 
+def test_an_empty_answer_is_not_made_up_for_by_the_trace(tmp_path):
+    pack = write(tmp_path, FUNCTION, "answer = lambda text: work(text)[:0]")
+    assert outcomes(evaluate(pack, cases("a"))) == [["passed", "failed"]]
+
+
 def test_content_in_log_records_is_read(tmp_path):
     code = """
         from opentelemetry import logs

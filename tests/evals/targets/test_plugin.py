@@ -82,7 +82,7 @@ def failures(tmp_path_factory):
     (tests / "test_a.py").write_text(UNRELATED)
     (tests / "test_b.py").write_text(WORK + TESTS)
     command = [sys.executable, "-m", "pytest", "--strict-markers", "--junitxml=out.xml"]
-    subprocess.run(command, cwd=folder, capture_output=True, timeout=120)
+    assert subprocess.run(command, cwd=folder, capture_output=True, timeout=120).stderr == b""
     return {
         case.get("name").removesuffix("[]"): "".join(fault.text for fault in case)
         for case in ElementTree.parse(folder / "out.xml").iter("testcase")

@@ -21,7 +21,7 @@ COUNTS = """
     def answer(text):
         with open(f"{__file__}.calls", "a") as calls:
             calls.write(text)
-        return work(text)
+        return work(text) if text != "b" else work(text) and None
 """
 NEVER_LOADS = "raise OSError('It was imported.')"
 ANSWERS = [{"name": "answers", "scorer": "has_answer"}]
@@ -49,7 +49,7 @@ def test_its_cost_counts_toward_the_cap_and_a_resumed_run_goes_on(tmp_path, stor
     def run(cap):
         with runner(store, pack, data, "capped", caps=Caps(cap, 1), concurrency=1) as one:
             done = one.run(keep=True)
-        return [results[0].skipped_for or results[0].outcome for _, results in done.scored]
+        return [results[1].skipped_for or results[1].outcome for _, results in done.scored]
 
     assert run(0.5) == run(0.5) == ["passed"] * 3 + ["cap"] * 3  # at 21 cents each
     assert calls(tmp_path) == "abc"

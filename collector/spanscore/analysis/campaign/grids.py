@@ -61,8 +61,7 @@ def _items(grid: Found, every_cell: list[Found]) -> Iterator[Block]:
     if not troubled:
         yield Text("No item failed or erred in any cell.")
         return
-    # The hardest come first, but an item on which all the cells agree tells none of them apart.
-    troubled.sort(key=lambda place: (len(set(tries[place])) == 1, "".join(tries[place]).count("p")))
+    troubled.sort(key=lambda place: _agreement("".join(tries[place])))
     narrow = len(cells) <= _MOST_COLUMNS
     shown = troubled[: _MOST_ITEMS if narrow else _MOST_COLUMNS]
     axes = varying([cell["variant"] for cell in cells])
@@ -77,13 +76,19 @@ def _items(grid: Found, every_cell: list[Found]) -> Iterator[Block]:
     ]
     said = f"{len(troubled):,} of {counted(len(tries), 'item')} failed or erred in some cell."
     if len(shown) < len(troubled):
-        said += f" Here are {len(shown)} of the hardest. The JSON has them all."
+        said += f" Here are the {len(shown)} that divide the cells most; the JSON has all."
     yield Text(said)
     if narrow:
         yield _table("item", [_item(grid, place) for place in shown], names, rows)
     else:
         header = [one_line(id_, 16) for id_ in ids]
         yield _table(" · ".join(axes), names, header, list(zip(*rows, strict=True)))
+
+
+def _agreement(tries: str) -> tuple[int, int]:
+    """Least for an item that splits the cells evenly, and then for a hard one."""
+    passed = tries.count("p")
+    return -min(passed, tries.count("f")), passed
 
 
 def _item(grid: Found, place: int) -> str:

@@ -117,7 +117,7 @@ def _supported(found: Found) -> Iterator[str]:
     """The largest differences in pass rate first, then those that only the mean score shows."""
     told = []
     for group in found["comparisons"]:
-        names, title = names_in(group, found), title_of(group)
+        names, title = names_in(group, found), len(found["comparisons"]) > 1 and title_of(group)
         for pair in group["pairs"]:
             held = [key for key in ("pass_rate", "mean") if pair[key] and pair[key]["supported"]]
             if not held:

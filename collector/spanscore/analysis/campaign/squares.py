@@ -36,7 +36,7 @@ def pairwise(found: Found) -> Iterator[Block]:
             said = f"With {len(names)} cells, each is set against the leader alone."
             blocks: list[Block] = [Text(said), _list(group, names, title)]
         else:
-            figures = f"{title or 'Each pair'}: mean score, and cost and time for an item"
+            figures = f"{title or 'Each pair'}: intervals, scores, and cost and time for an item"
             blocks = [_square(group, names, title), Details(figures, [_list(group, names, "")])]
         yield from blocks if number < _MOST_OPEN else [Details(title, blocks)]
     if (folded := len(groups) - _MOST_OPEN) > 0:
@@ -75,6 +75,8 @@ def _list(group: Found, names: dict[int, str], title: str) -> Table:
             pairs, key=lambda one: -(one["pass_rate"] or {"difference": -2})["difference"]
         )
     measures = [measure for measure in _UNITS if any(pair[measure] for pair in pairs)]
+    if "mean" in measures and all(map(_repeats_the_rate, pairs)):
+        measures.remove("mean")
     rows: list[list[str | Cell]] = [
         [
             names[pair["row"]],
@@ -86,6 +88,12 @@ def _list(group: Found, names: dict[int, str], title: str) -> Table:
     ]
     header = [title or "cell", "minus", "items", *map(_HEADS.__getitem__, measures)]
     return Table(header, rows, numeric=range(2, len(header)))
+
+
+def _repeats_the_rate(pair: Found) -> bool:
+    """As the mean of one check that only passes or fails does."""
+    rate, mean = (pair[key] and written(pair[key]["difference"]) for key in ("pass_rate", "mean"))
+    return bool(rate == mean)
 
 
 def _shown(figures: Found | None, unit: Unit, *, interval: bool) -> Cell:

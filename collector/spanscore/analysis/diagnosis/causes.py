@@ -13,7 +13,8 @@ from spanscore.store.api import Store, among, as_list
 Basis = Literal["reason", "label", "criterion", "span", "similarity", "other"]
 
 _EXAMPLES = 3
-_LIKE_A_SCORERS = 0.7  # whose reasons come from one template
+_MOST_OF_A_STAGE = 50
+_LIKE_A_SCORERS = 0.8  # whose reasons come from one template
 _LIKE_A_JUDGES = 0.45  # who says the same in other words
 _TIMEOUT = 600
 _OF_RUNS = f"run_id IN {among('runs')}"
@@ -83,13 +84,22 @@ _Grouping = Iterator[tuple[Basis, str, list[_Problem]]]
 def causes_of(store: Store, run_ids: Sequence[str]) -> list[Cause]:
     of_runs = {"runs": as_list(run_ids)}
     stages = defaultdict(list)
-    for problem in map(_Problem._make, results.rows(store.query(_PROBLEMS, of_runs, timeout=600))):
+    found = store.query(_PROBLEMS, of_runs, timeout=_TIMEOUT)
+    for problem in map(_Problem._make, results.rows(found)):
         stages[problem.stage, problem.outcome].append(problem)
     tools = store.query("SELECT DISTINCT name FROM tool_calls", timeout=_TIMEOUT)[0].to_pylist()
     names = {*tools, *(one.span for some in stages.values() for one in some if one.span)}
-    causes = [_cause(*group) for some in stages.values() for group in _grouped(some, names)]
+    causes = [_cause(*group) for some in stages.values() for group in _commonest(some, names)]
     causes.sort(key=lambda cause: (cause.basis == "other", -cause.scores, cause.stage, cause.cause))
     return _with_texts(store, causes, of_runs)
+
+
+def _commonest(problems: list[_Problem], names: set[str]) -> _Grouping:
+    groups = sorted(_grouped(problems, names), key=lambda one: (one[0] == "other", -len(one[2])))
+    told = [group for group in groups[:_MOST_OF_A_STAGE] if group[0] != "other"]
+    yield from told
+    if others := [problem for *_, some in groups[len(told) :] for problem in some]:
+        yield "other", "Other reasons, unlike those above.", others
 
 
 def _grouped(problems: list[_Problem], names: set[str]) -> _Grouping:
@@ -136,7 +146,7 @@ def _by_reason(problems: list[_Problem], names: set[str], *, judged: bool) -> _G
         members = [problem for some in group for problem in some]
         yield "similarity" if len(group) > 1 else "reason", commonest, members
     if others:
-        yield "other", "Other reasons, unlike those above.", others
+        yield "other", "", others
 
 
 def _cause(basis: Basis, text: str, problems: list[_Problem]) -> Cause:

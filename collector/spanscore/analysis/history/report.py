@@ -39,9 +39,9 @@ def history_report(history: History) -> Report:
         *_shifts("Regressions", regressions, "failed"),
         *_shifts("Improvements", improvements, "passed"),
         *_certainties(history, regressions + improvements),
+        *timeline(history),
         *_stuck(history),
         *_judges(history.judges),
-        *timeline(history),
     ]
     if history.unfinished:
         blocks.append(Text(f"Left out: {counted(history.unfinished, 'unfinished run')}."))
@@ -63,9 +63,10 @@ def _conclusion(history: History, regressions: Flagged) -> Conclusion:
         )
     sure = [step for step, shift in regressions if shift.certainty == "sure"]
     steps = sure or [step for step, _ in regressions]
-    runs, last = counted(len({step.new.run_id for step in steps}), "run"), steps[0]
+    last, earlier = steps[0], len({step.new.run_id for step in steps}) - 1
+    also = f", and in {counted(earlier, 'earlier run')}" if earlier else ""
     reasons = [
-        f"Scores fell in {runs}, most recently in {last.new.run_id}.",
+        f"Scores fell in {last.new.run_id}{also}.",
         f"Changed since {last.old.run_id}: {changes_in_words(last) or 'nothing that is recorded'}.",
     ]
     return Conclusion("REGRESSION" if sure else "POSSIBLE REGRESSION", "failed", reasons)

@@ -1,6 +1,7 @@
 """Each group's runs in order: charts, figures, and what changed from one to the next."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from spanscore.analysis import listing
@@ -22,11 +23,13 @@ from spanscore.analysis.reports.blocks import (
 )
 from spanscore.analysis.reports.figures import between, written
 from spanscore.evals.digests import is_digest
+from spanscore.evals.manifest import REPORTED
 from spanscore.evals.wording import counted
 
 _CHANGES_TOLD = 6
+_RUNS_SHOWN = 15
 _STAGES_CHARTED = 8
-_NOT_SHOWN = ("pack", "items", "commit")
+_NOT_SHOWN = ("pack", "items", "gate")
 
 
 def timeline(history: History) -> Iterator[Block]:
@@ -71,7 +74,7 @@ def _charts(runs: Sequence[ListedRun]) -> Iterator[Block]:
             for label, one in zip(labels, totals, strict=True)
         ]
 
-    labels = [f"{n}: {run.started_at:%b %d %H:%M}" for n, run in enumerate(runs, 1)]
+    labels = [f"{run.started_at:%b %d %H:%M}" for run in runs]
     names = dict.fromkeys(name for run in reversed(runs) for name in run.summary["stages"])
     stages = {name: [run.summary["stages"].get(name, {}) for run in runs] for name in names}
     overall = marks([run.summary for run in runs], "pass_rate")
@@ -109,13 +112,22 @@ def _runs(lines: Sequence[Line]) -> Iterator[Block]:
         | _movement(steps.get(run.run_id))
         for run in runs
     ]
-    yield listing.table_of(rows)
+    table = listing.table_of(rows)
+    older = table.rows[_RUNS_SHOWN:]
+    yield replace(table, rows=table.rows[:_RUNS_SHOWN], more=len(older))
+    if older:
+        yield Details(counted(len(older), "older run"), [replace(table, rows=older)])
     changed = [
         Finding("changed", "skipped", _between(step), f"{told}.", Link("run", step.new.run_id))
-        for step in steps.values()
-        if (told := changes_in_words(step))
+        for step in sorted(steps.values(), key=_is_routine)
+        if step.changes and (told := changes_in_words(step))
     ]
     yield from [Findings(changed)] if changed else ()
+
+
+def _is_routine(step: Step) -> bool:
+    """A model that changed by itself is told first, since nobody else knows of it."""
+    return not any(REPORTED in change.name.split() for change in step.changes)
 
 
 def _between(step: Step) -> str:

@@ -6,6 +6,7 @@ from spanscore.evals.gates.verdict import Check, listed
 from spanscore.evals.outcomes import ITEMS, Outcomes
 from spanscore.evals.pairing import Pairing
 from spanscore.evals.wording import counted
+from spanscore.stats.margin import within_margin
 
 
 def flaky(pairing: Pairing, again: Outcomes) -> list[str]:
@@ -44,8 +45,6 @@ def _none_broken(pairing: Pairing, excused: Collection[str]) -> Check:
 
 
 def _within(pairing: Pairing, margin: float) -> Iterator[Check]:
-    from spanscore.stats.margin import within_margin  # SciPy is slow to import
-
     # One stage alone is the items over again, and one that never ran in the baseline shows nothing.
     stages = [stage for stage in pairing.stages if pairing.paired(stage, "f").differences]
     stages = [ITEMS, *(stages if len(pairing.new.stages) > 1 else ())]

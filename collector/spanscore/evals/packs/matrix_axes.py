@@ -19,6 +19,7 @@ _GUESSES = {
     **dict.fromkeys(("data", "dataset", "datasets"), SUITE),
     **dict.fromkeys(("llm", "provider", "providers"), MODEL),
     **dict.fromkeys(("judge", "judges", "scorer", "scorers"), SCORING),
+    "mode": "",  # as near to `model` as a slip is, and a setting that many agents have
 }
 
 
@@ -100,9 +101,8 @@ def _check_use(document: Document, axis: str) -> None:
     if axis in KNOWN:
         return
     target = data["target"] if isinstance(data.get("target"), dict) else {}
-    meant = _GUESSES.get(axis.lower()) or next(
-        iter(get_close_matches(axis.lower(), KNOWN, 1, 0.8)), ""
-    )
+    nearest = get_close_matches(axis.lower(), KNOWN, n=1, cutoff=0.8)
+    meant = _GUESSES.get(axis.lower(), "".join(nearest))
     if meant and meant not in data["matrix"]:
         hint = f"did you mean {meant!r}?"
     elif axis in ModelSpec.model_fields:

@@ -119,7 +119,7 @@ def _holder(document: Document, at: Place) -> dict[Any, Any] | None:
     for key in at[:-1]:
         if isinstance(holder, dict) and holder.get(key) is None:
             holder[key] = {}
-        if not isinstance(holder, list if isinstance(key, int) else dict):
+        if not isinstance(holder, dict) and not isinstance(key, int):
             return None
         holder = holder[key]
     return holder if isinstance(holder, dict) else None

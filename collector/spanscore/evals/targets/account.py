@@ -16,6 +16,8 @@ from spanscore.store import results
 from spanscore.store.api import Store
 from spanscore.trace.trace import Trace
 
+_SILENT = "no answer"  # as the reason that a call finished
+
 
 class Answered(NamedTuple):
     answer: str | None
@@ -64,6 +66,7 @@ class Account:
             return
         tokens = (trace.input_tokens, trace.output_tokens) if trace else (None, None)
         item, trace_id = call.item, trace.trace_id if trace else None
+        ending = _SILENT if answer is None else None
         record = llm.Call(
             purpose=llm.Purpose(self._run_id, TARGET, item.id, trace_id, None, item.repeat),
             key=self._key(item, call.prompt),
@@ -71,7 +74,7 @@ class Account:
             endpoint="",
             messages=[{"role": "user", "content": item.input or ""}],
             settings={},
-            reply=None if error else llm.Reply(answer or "", None, None, *tokens),
+            reply=None if error else llm.Reply(answer or "", None, ending, *tokens),
             error=error or lack,
             cached=False,
             cost_usd=cost,
@@ -88,9 +91,9 @@ class Account:
             return None
         answer, duration_ms, trace_id, lack = found
         if lack or not trace_id:
-            return Answered(answer or None, duration_ms, None, lack=lack)
+            return Answered(answer, duration_ms, None, lack=lack)
         records = self._store.read_some([trace_id])[0].records
-        return Answered(answer or None, duration_ms, Trace(records)) if records.spans else None
+        return Answered(answer, duration_ms, Trace(records)) if records.spans else None
 
     def _has_room(self) -> bool:
         if not self._ledger:
@@ -105,12 +108,13 @@ class Account:
         asked = [item.id, item.repeat, item.input, str(item.metadata), prompt]
         return digest([self._run_id, self._target.facts, asked])
 
-    def _read_earlier(self) -> dict[str, tuple[str, float, str | None, str | None]]:
+    def _read_earlier(self) -> dict[str, tuple[str | None, float, str | None, str | None]]:
         if not self._store:
             return {}
         table = self._store.query(
-            "SELECT cache_key, reply, latency_ms, trace_id, error FROM eval_calls"
-            " WHERE run_id = $run AND model = $model AND reply IS NOT NULL ORDER BY time",
+            "SELECT cache_key, if(finish_reason IS NULL, reply, NULL), latency_ms, trace_id, error"
+            " FROM eval_calls WHERE run_id = $run AND model = $model AND reply IS NOT NULL"
+            " ORDER BY time",
             {"run": self._run_id, "model": TARGET},
         )
         return {key: tuple(rest) for key, *rest in results.rows(table)}

@@ -18,12 +18,12 @@ def answer_in(given: Any, path: str | None) -> str | None:
         raise Failed(
             f"The target returned {reprlib.repr(given)}. Have it return text, or what JSON holds."
         ) from None
-    if path and value not in (None, ""):
+    if path and value is not None:
         value = _at(path, value)
     text = value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
     if text and len(text) > MAX_ANSWER_BYTES:
         raise Failed(TOO_LONG)
-    return text or None
+    return text
 
 
 def _at(path: str, whole: Any) -> Any:

@@ -84,9 +84,9 @@ class _Idle(sdk_logs.LogRecordProcessor):
 
     def on_emit(self, log_record: object) -> None: ...
 
-    def shutdown(self) -> None: ...
+    def shutdown(self, timeout_millis: float = 0, **_: object) -> None: ...
 
-    def force_flush(self, timeout_millis: int = 0) -> bool:
+    def force_flush(self, timeout_millis: float = 0) -> bool:
         return True
 
 

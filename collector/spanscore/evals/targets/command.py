@@ -72,7 +72,7 @@ class CommandCaller:
         await receiver.open(port)
         return receiver
 
-    async def _send(self, receiver: Receiver, call: Call) -> str:
+    async def _send(self, receiver: Receiver, call: Call) -> str | None:
         child = _Child((call.item.input or "").encode(errors="replace"))
         starting = asyncio.ensure_future(
             asyncio.get_running_loop().subprocess_exec(
@@ -156,14 +156,14 @@ class _Child(asyncio.SubprocessProtocol):
                     os.killpg(self._process.get_pid(), signal.SIGKILL)
                 await asyncio.wait_for(self._drained.wait(), 1)
 
-    def answer(self) -> str:
+    def answer(self) -> str | None:
         assert self._process
         if len(self._output) > MAX_ANSWER_BYTES:
             raise Failed(f"{TOO_LONG} Logs belong on standard error.")
         if code := self._process.get_returncode():
             how = f"exited with {code}" if code > 0 else f"was ended by signal {-code}"
             raise Failed(f"The command {how}.{self.last_words()}")
-        return self._output.decode("utf-8-sig", errors="replace").strip()
+        return self._output.decode("utf-8-sig", errors="replace").strip() or None
 
     def last_words(self) -> str:
         lines = self._errors.decode(errors="replace").strip().splitlines()[-_SHOWN_ERROR_LINES:]

@@ -80,7 +80,7 @@ class EndpointCaller:
             status = f"{response.status_code} {response.reason_phrase}".strip()
             raise Failed(f"The server answered {status}. {response.headers.get('location', text)}")
         is_json = "json" in response.headers.get("content-type", "")
-        return _unquoted(text) if is_json else text
+        return _unquoted(text) if is_json and text else text or None
 
     def _body(self, call: Call) -> Any:
         target = self._target

@@ -1,6 +1,7 @@
 """How the scores of each stage are spread, where they are more than a pass or a failure."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from spanscore.analysis.reports.blocks import Block, Chart, Mark, Table
 from spanscore.analysis.reports.figures import written
@@ -28,7 +29,7 @@ def distributions(store: Store, run: Summary) -> Iterator[Block]:
     by_stage = {one["stage"]: one for one in found}
     spreads = [(by_stage[name], one) for name, one in run["stages"].items() if name in by_stage]
     for spread, _ in spreads[:_MOST_CHARTS]:
-        title = f"{spread['stage']}: how many scores, from each value up to the next"
+        title = f"{spread['stage']}: the number of scores in each range"
         yield Chart("bars", title, {"scores": _marks(spread)}, "number")
     rows = [
         [s["stage"], *map(written, (s["lowest"], t["p10"], t["mean"], t["p90"], s["highest"]))]
@@ -41,7 +42,8 @@ def distributions(store: Store, run: Summary) -> Iterator[Block]:
 
 def _marks(spread: Summary) -> list[Mark]:
     counts = dict(spread["bins"])
-    return [
-        Mark(written(round(spread["start"] + n * spread["width"], 12)), counts.get(n, 0))
-        for n in range(_BINS if spread["width"] else 1)
-    ]
+    edges = [written(round(spread["start"] + n * spread["width"], 12)) for n in range(_BINS + 1)]
+    if not spread["width"]:
+        return [Mark(edges[0], counts[0])]
+    to = " to " if spread["start"] < 0 else "–"
+    return [Mark(to.join(pair), counts.get(n, 0)) for n, pair in enumerate(pairwise(edges))]

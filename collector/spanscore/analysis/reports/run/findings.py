@@ -1,7 +1,8 @@
 """What went wrong in a run, and what its gate made of that."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import cast
 
 from spanscore.analysis.lookup import RunReport
@@ -32,7 +33,7 @@ _LISTS = {
     "removed": "Removed",
 }
 _LONGEST_ID, _LONGEST_REASON = 100, 400
-_MOST_FLAKY, _MOST_CHANGES = 100, 12
+_MOST_FLAKY, _MOST_CHANGES, _MOST_ALIKE = 100, 12, 5
 
 
 def conclusion(found: RunReport) -> Iterator[Block]:
@@ -48,8 +49,9 @@ def checks(run: Summary) -> Iterator[Block]:
     """Left out where the conclusion has said it all."""
     gate = run["gate"]
     if any(check["reason"] not in gate["reasons"] for check in gate.get("checks", ())):
+        worst_first = sorted(gate["checks"], key=lambda c: (False, None, True).index(c["passed"]))
         yield Findings(
-            [Finding(*_VERDICTS[c["passed"]], c["name"], c["reason"]) for c in gate["checks"]]
+            [Finding(*_VERDICTS[c["passed"]], c["name"], c["reason"]) for c in worst_first]
         )
 
 
@@ -73,12 +75,15 @@ def baseline(run: Summary) -> Iterator[Block]:
 
 
 def _broken(run_id: str, one: Summary) -> Finding:
-    subject = f"{one_line(one['id'], _LONGEST_ID)} in {one['stage']}"
-    link = Link("run", run_id, one["id"])
+    subject = one_line(one["id"], _LONGEST_ID)
+    if one["id"] == one["trace_id"] and one["input"]:  # which is no name to know it by
+        subject += f" (“{one_line(one['input'], 60)}”)"
+    where, link = one["stage"], Link("run", run_id, one["id"])
     if one["span_id"]:
-        subject += f", at {span_in_words(one['span'], one['span_id'])}"
+        where += f", at {span_in_words(one['span'], one['span_id'])}"
         link = Link("trace", one["trace_id"], one["span_id"]) if one["trace_id"] else link
-    return Finding("broke", "failed", subject, one_line(one["reason"] or "", _LONGEST_REASON), link)
+    reason = one_line(f"In {where}: {one['reason']}", _LONGEST_REASON)
+    return Finding("broke", "failed", subject, reason, link)
 
 
 def span_in_words(name: str | None, span_id: str) -> str:
@@ -107,22 +112,24 @@ def problems(found: RunReport) -> Iterator[Block]:
     """The first failures and errors of each stage, but for those told under the baseline."""
     run = found.summary
     told = {(one["stage"], one["id"]) for one in (run.get("baseline") or {}).get("broken", ())}
-    alike = Counter((s.outcome, s.stage, s.item_id, s.reason or "") for s in found.problems)
+    alike: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)  # the items, in order
+    for one in found.problems:
+        if one.outcome != "failed" or (one.stage, one.item_id) not in told:
+            alike[one.outcome, one.stage, one.reason or ""][one.item_id] = None
     findings = [
         Finding(
             outcome,
             cast(Tone, outcome),
-            f"{stage} {one_line(item, _LONGEST_ID)}{f' ({times} times)' if times > 1 else ''}",
+            f"{stage} {', '.join(one_line(id_, _LONGEST_ID) for id_ in islice(ids, _MOST_ALIKE))}",
             one_line(reason, _LONGEST_REASON),
-            Link("run", run["run_id"], item),
+            Link("run", run["run_id"], next(iter(ids))),
         )
-        for (outcome, stage, item, reason), times in alike.items()
-        if outcome != "failed" or (stage, item) not in told
+        for (outcome, stage, reason), ids in alike.items()
     ]
     if findings := [*findings, *_skips(found)]:
         yield Findings(findings)
     count = sum(totals["failed"] + totals["errors"] for totals in run["stages"].values())
-    if count > len(found.problems):
+    if count > len(found.problems) or any(len(ids) > _MOST_ALIKE for ids in alike.values()):
         query = f"from scores where run_id = '{run['run_id']}' and outcome in ('failed', 'error')"
         yield Text(f'For all {count:,} failures and errors: spanscore sql "{query}"')
 

@@ -20,8 +20,7 @@ from spanscore.analysis.reports.run.totals import Summary
 from spanscore.analysis.reports.text import one_line
 from spanscore.evals.result import OUTCOMES
 
-LONGEST_PASSAGE = 50_000
-
+_LONGEST_PASSAGE = 50_000
 _LONGEST_CELL = 1000
 _MOST_ROWS = 100
 
@@ -33,7 +32,7 @@ def item_details(run: Summary, items: Sequence[StoredItem], left_out: int) -> It
             f"spanscore show {run['run_id']} --export results.xlsx"
         )
     for item in items:
-        title = one_line(item["id"], 100)
+        title = item["id"][:8] if item["id"] == item["trace_id"] else one_line(item["id"], 100)
         if run.get("repeats"):
             title += f", try {item['repeat'] + 1}"
         if item["input"]:
@@ -41,9 +40,9 @@ def item_details(run: Summary, items: Sequence[StoredItem], left_out: int) -> It
         yield Details(title, list(_inside(item)), item["outcome"])
 
 
-def passage(name: str, text: str) -> Passage:
-    if (cut := len(text) - LONGEST_PASSAGE) > 0:
-        return Passage(f"{name} (without its last {cut:,} characters)", text[:LONGEST_PASSAGE])
+def _passage(name: str, text: str) -> Passage:
+    if (cut := len(text) - _LONGEST_PASSAGE) > 0:
+        return Passage(f"{name} (without its last {cut:,} characters)", text[:_LONGEST_PASSAGE])
     return Passage(name, text)
 
 
@@ -56,7 +55,7 @@ def _inside(item: StoredItem) -> Iterator[Block]:
         "Expected output": item["expected_output"],
         "Metadata": _text(item["metadata"] or None),
     }
-    yield from (passage(name, text) for name, text in texts.items() if text is not None)
+    yield from (_passage(name, text) for name, text in texts.items() if text is not None)
     took = [written(item["duration_ms"], "ms")] if item["duration_ms"] is not None else []
     if facts := [*took, *_cost(item), *([f"trace {item['trace_id']}"] if item["trace_id"] else [])]:
         yield Text(" · ".join(facts))
@@ -111,7 +110,7 @@ def _model_call(call: Summary) -> Details:
         ("Error", call["error"]),
     ]
     facts = [call["stage"], call["model"], *_cost(call), *["from the cache"] * call["cached"]]
-    blocks = [passage(name, text) for name, text in texts if text is not None]
+    blocks = [_passage(name, text) for name, text in texts if text is not None]
     return Details(" · ".join(facts), blocks, "error" if call["error"] else None)
 
 

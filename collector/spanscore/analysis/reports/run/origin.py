@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 
 from spanscore.analysis.reports.blocks import Block, Details, Passage, Table
-from spanscore.analysis.reports.run.item_details import passage
 from spanscore.analysis.reports.run.totals import Summary
 from spanscore.store.api import Store
 
@@ -26,9 +25,11 @@ def origin(store: Store, run: Summary) -> Iterator[Block]:
     }
     yield Table((), [[name, value] for name, value in facts.items() if value])
     if fingerprints := manifest.get("fingerprints"):
-        behind = json.dumps(manifest["facts"], indent=1, ensure_ascii=False)
-        table = Table(["axis", "fingerprint"], list(fingerprints.items()))
-        yield Details("Fingerprints", [table, passage("What they are made of", behind)])
+        rows = [
+            (axis, digest, json.dumps(manifest["facts"].get(axis, {}), ensure_ascii=False)[1:-1])
+            for axis, digest in fingerprints.items()
+        ]
+        yield Details("Fingerprints", [Table(["axis", "fingerprint", "made of"], rows)])
     yield Details("The pack", [Passage("As written, with any key taken out", stored["pack_text"])])
 
 

@@ -30,7 +30,7 @@ _COUNTS: dict[str, Tone | None] = {
 
 
 def scorecard(run: Summary) -> Scorecard:
-    interval = between(run["ci95"], "rate") if run["ci95"] else "nothing passed or failed"
+    interval = f"({between(run['ci95'], 'rate')})" if run["ci95"] else ""
     counts = (
         Figure(name.capitalize(), f"{run[name]:,}", tone=tone if run[name] else None)
         for name, tone in _COUNTS.items()
