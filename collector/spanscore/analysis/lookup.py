@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from spanscore.errors import SpanscoreError
 from spanscore.evals.gates.verdict import Verdict
 from spanscore.evals.run import Run
-from spanscore.evals.runs.naming import resolve_run as resolve_run
 from spanscore.evals.runs.naming import runs_named
 from spanscore.evals.totals import OVERALL_SQL, Totals
 from spanscore.store import results

@@ -20,7 +20,8 @@ def carry_out(runner: "Runner", *, agreed: bool, keep: bool = False) -> "Run":
     resume = f"spanscore run --resume {runner.run_id}" if runner.resumable else "start it again"
     if runner.data.pack.calls_models and not runner.job.offline:
         estimate = runner.estimate
-        warn(f"Run {runner.run_id}: {in_words(estimate)}")
+        if estimate.calls or estimate.cached_calls:
+            warn(f"Run {runner.run_id}: {in_words(estimate)}")
         if estimate.likely_usd > ASK_ABOVE_USD and not agreed:
             _ask_first(estimate)
     try:

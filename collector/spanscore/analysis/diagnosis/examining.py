@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spanscore.analysis.diagnosis.causes import Cause, causes_of
 from spanscore.analysis.diagnosis.contrasts import Contrasts, contrasts_of
-from spanscore.analysis.lookup import resolve_run
+from spanscore.evals.runs.naming import resolve_run
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.store import results
 from spanscore.store.api import Store, among, as_list

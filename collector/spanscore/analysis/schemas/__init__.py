@@ -18,7 +18,7 @@ def json_schema(name: str) -> JsonSchemaValue:
 def _rubric() -> JsonSchemaValue:
     """A file holds what the scorer's `criteria` option would, alone or with words about it."""
     config = installed("rubric", "scorer").config_model.model_json_schema(schema_generator=AsTyped)
-    criteria = config["properties"]["criteria"]["anyOf"][0]
+    criteria: JsonSchemaValue = config["properties"]["criteria"]["anyOf"][0]
     about = {"type": ["string", "number", "null"]}
     return criteria | {
         "type": ["object", "array"],

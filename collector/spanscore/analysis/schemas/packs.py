@@ -2,6 +2,7 @@
 
 from importlib.metadata import entry_points
 
+from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaValue, models_json_schema
 
 from spanscore.analysis.schemas.generators import AsTyped
@@ -28,7 +29,7 @@ _REWRITTEN = {
 
 def pack_schema() -> JsonSchemaValue:
     plugins = _built_in()
-    models = [PackSpec, *(plugin.config_model for plugin in plugins)]
+    models: list[type[BaseModel]] = [PackSpec, *(plugin.config_model for plugin in plugins)]
     refs, whole = models_json_schema([(m, "validation") for m in models], schema_generator=AsTyped)
     parts = whole["$defs"]
     for name, keys in _REWRITTEN.items():
