@@ -9,6 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/spanscore demo $(ARGS)
 
 test: $(INSTALLED)-dev tests/otlp/js/node_modules $(AGENT)/.venv/installed
+	@$(BIN)/python -m compileall -q collector scorers # the tests start hundreds of processes
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(INSTALLED)-dev

@@ -1,9 +1,13 @@
+import signal
 from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from spanscore.store.local import LocalStore
+
+# A background job starts with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

@@ -61,9 +61,8 @@ def test_each_pack_key_is_documented():
     assert undocumented(TargetSpec.model_fields, page("targets")) == []
 
 
-def test_each_key_of_a_gate_is_documented_somewhere():
-    docs = "".join(page(file.stem) for file in (ROOT / "docs").glob("*.md"))
-    assert undocumented(Gate.model_fields, docs.replace("`gate.", "`")) == []
+def test_each_key_of_a_gate_is_documented():
+    assert undocumented(Gate.model_fields, page("gates")) == []
 
 
 def test_each_field_of_an_item_and_a_score_is_documented():

@@ -45,6 +45,9 @@ def in_words(estimate: "Estimate") -> str:
         said += f" At list prices that is about {likely}, or {most} if every reply is long."
     if estimate.unpriced_calls:
         said += f" No price is known for {counted(estimate.unpriced_calls, 'call')}."
+    if estimate.target_calls:
+        calls = counted(estimate.target_calls, "call")
+        said += f" The cost of {calls} to the target is not known beforehand."
     return said
 
 

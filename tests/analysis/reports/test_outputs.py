@@ -79,7 +79,7 @@ def test_the_summary_is_short_and_added_to_what_is_there(shop):
     assert text.startswith("Earlier step\n\n## shop 1.0\n")
     assert "❌ **FAILED**" in text
     assert f"broke **{trace_id(2)} (“Question 2?”)**: In tools-work, at the span" in text
-    assert "Question" not in text
+    assert "Question 1" not in text
 
 
 @pytest.mark.parametrize("letters", [1, 3000])

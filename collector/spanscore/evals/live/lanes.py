@@ -69,7 +69,7 @@ def live_packs(packs: Sequence[Pack]) -> list[Pack]:
     """Each pack once. Scores go by a pack's name, so two that differ cannot share one."""
     by_name: dict[str, Pack] = {}
     for pack in packs:
-        if pack.ingester or pack.generation:
+        if pack.ingester or (pack.generation and not pack.has_target):
             raise PackError(f"{pack.name} ingests or generates data, so it is for `spanscore run`.")
         if lack := next(filter(None, (stage.lacks_model for stage in pack.stages)), None):
             raise PackError(f"{pack.name}: {lack}")

@@ -81,7 +81,7 @@ class Runner(ExitStack):
             client = Client(self._ledger, concurrency=job.concurrency, offline=job.offline)
             self.callback(client.close)
             client.prepare(self.estimate.models)
-            options = replace(options, ask=client.ask)
+            options = replace(options, ask=client.ask, ledger=self._ledger)
         row = self._row()
         self._warnings += filter(None, [self._edited_in_place()])
         batch = BatchRun(pack, self._store, row, self._provenance, len(self.data.repeats))
@@ -98,7 +98,7 @@ class Runner(ExitStack):
         checks, baseline = self._gate.apply(measured, partial(self._rerun, options))
         run = batch.result(measured, checks)
         spending = self._ledger.spending if pack.calls_models else Spending()
-        warnings = [*self._warnings, *run.warnings]
+        warnings = [*self._warnings, *self.data.warnings, *run.warnings]
         run = replace(run, baseline=baseline, spending=spending, warnings=warnings, scored=kept)
         batch.finish(run)
         # Only now is it known which model really answered for the judge.
