@@ -8,7 +8,7 @@ AGENT := tests/integrations/agent
 demo: $(INSTALLED)
 	$(BIN)/spanscore demo $(ARGS)
 
-test: $(INSTALLED)-dev tests/otlp/js/node_modules $(AGENT)/.venv/installed
+test: $(INSTALLED)-dev tests/otlp/js/node_modules tests/web/js/node_modules $(AGENT)/.venv/installed
 	@$(BIN)/python -m compileall -q collector scorers # the tests start hundreds of processes
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
@@ -51,8 +51,8 @@ $(AGENT)/.venv/installed: $(AGENT)/requirements.txt
 	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@
 
-# Without npm, the test of the JavaScript exporter skips.
-tests/otlp/js/node_modules: tests/otlp/js/package.json
+# Without npm, the tests of the JavaScript exporter and of accessibility skip.
+%/node_modules: %/package.json
 	@if command -v npm > /dev/null; then \
 		npm install --silent --no-package-lock --no-audit --no-fund --prefix $(@D) && touch $@; \
 	fi

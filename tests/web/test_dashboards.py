@@ -11,8 +11,8 @@ from spanscore.store.local import LocalStore
 from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
 from spanscore.web import formats
-from spanscore.web.dashboards import Dashboard, fill, load_builtin
-from spanscore.web.time_range import DAY, HOUR, MINUTE, TimeRange, choose_range
+from spanscore.web.dashboards.spec import Dashboard, fill, load_builtin
+from spanscore.web.dashboards.time_range import DAY, HOUR, MINUTE, TimeRange, choose_range
 from tests.support import ROOT, span
 
 NOW = datetime(2026, 10, 1, 12, 0, 30, tzinfo=UTC)

@@ -2,71 +2,13 @@
 
 import json
 import time
-from itertools import count
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.server import Server, spanscore
-from tests.support import ROOT, program, span
-
-HOSTILE = """<img src=x onerror="document.title='run'"></pre><script>1</script>{{7*7}}&amp;'"""
-BIG = 2**63 - 1
-trace_numbers = count(1)
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("pages") / "store.duckdb") as server:
-        yield server
-
-
-@pytest.fixture
-def server(shared_server, request, tmp_path):
-    """One server for all, except for a test that asks for an empty one."""
-    if getattr(request, "param", None) == "empty":
-        with Server(tmp_path / "store.duckdb") as server:
-            yield server
-    else:
-        yield shared_server
-
-
-@pytest.fixture
-def page(browser, server):
-    """A page that must log no error, and ask nothing of anyone but the server."""
-    with browser.new_context(base_url=server.url, timezone_id="Asia/Tokyo") as context:
-        page, problems, requests = context.new_page(), [], []
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        yield page
-    assert problems == []
-    assert [url for url in requests if not url.startswith(f"{server.url}/")] == []
-
-
-def turn(question, *, text="fine", error=None):
-    """A trace that has just ended: an agent, and under it a tool."""
-    now = time.time_ns()
-    fields = {"trace": next(trace_numbers), "start_ns": now - 10**9, "end_ns": now}
-    said = {"input.value": question, "output.value": text}
-    agent = {"openinference.span.kind": "AGENT", "session.id": text, **said}
-    tool = {"openinference.span.kind": "TOOL", "input.value": text, text: text, "count": BIG}
-    status = {"status": "ERROR", "status_message": error} if error else {}
-    return [
-        span(1, None, agent, name=text, **fields),
-        span(2, 1, tool, name=text, **fields, **status),
-    ]
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
+from tests.server import spanscore
+from tests.support import ROOT, span
+from tests.web.support import BIG, HOSTILE, region, trace_numbers, turn
 
 
 @pytest.mark.parametrize("server", ["empty"], indirect=True)
@@ -144,7 +86,7 @@ def test_a_chart_shows_markup_in_a_label_as_text(server, page):
             const chart = JSON.parse(element.dataset.chart);
             chart.series[0].name = label;
             element.dataset.chart = JSON.stringify(chart);
-            (await import("/static/charts.js")).drawCharts();
+            (await import("/static/dashboards/charts.js")).drawCharts();
             Plotly.Fx.hover(element, [{curveNumber: 0, pointNumber: 0}]);
             return element.querySelector(".hoverlayer").textContent;
         }""",

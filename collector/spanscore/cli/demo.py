@@ -23,11 +23,14 @@ def demo(
     from spanscore.demo.traffic import send_traffic
     from spanscore.evals.live.lanes import DEFAULT_PACK
     from spanscore.evals.packs import load_pack
-    from spanscore.web.server import Settings, running, until_signalled
+    from spanscore.web.options import ServerOptions
+    from spanscore.web.server import running, until_signalled
 
     async def show_off(store: Path) -> None:
         packs = [load_pack(DEFAULT_PACK)]
-        async with running(Settings(store, packs, port=port, grpc_port=None, notice=NOTICE)) as at:
+        async with running(
+            ServerOptions(store, packs, port=port, grpc_port=None, notice=NOTICE)
+        ) as at:
             print(
                 f"spanscore is ready at {at.http}\n{NOTICE}\n\n"
                 "Open that address in a browser, or ask in another terminal:\n\n"

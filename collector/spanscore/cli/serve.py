@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -44,6 +45,14 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="Answer to this host name as well as to localhost."),
     ] = None,
+    dashboards: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="Add these dashboards."),
+    ] = None,
+    trust_browser_packs: Annotated[
+        bool,
+        typer.Option("--trust-browser-packs", help="Let them use code, files and addresses."),
+    ] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Receive OTLP, score it live, and serve the pages."""
@@ -52,17 +61,29 @@ def serve(
     from spanscore.evals.live.driver import Limits
     from spanscore.evals.live.lanes import DEFAULT_PACK, live_packs
     from spanscore.web.guard import is_loopback
-    from spanscore.web.server import Settings, running, until_signalled
+    from spanscore.web.options import ServerOptions
+    from spanscore.web.server import running, until_signalled
 
     packs = live_packs(load_packs(pack or [DEFAULT_PACK], judge=judge))
     daily = caps(Limits.daily_caps, max_daily_cost, max_daily_calls)
     limits = Limits(settle, trace_timeout, scorer_timeout, concurrency or Limits.concurrency, daily)
-    settings = Settings(db, packs, host, port, grpc_port, limits, allow_host or ())
+    options = ServerOptions(
+        db,
+        packs,
+        host,
+        port,
+        grpc_port,
+        limits,
+        allow_host or (),
+        judge=judge,
+        dashboards=dashboards,
+        trusts_browser_packs=trust_browser_packs,
+    )
     if not is_loopback(host):
         warn(f"Warning: whoever can reach {host} can read and change this store.")
 
     async def collect() -> None:
-        async with running(settings) as addresses:
+        async with running(options) as addresses:
             names = one_line(", ".join(pack.name for pack in packs))
             print(
                 f"spanscore is ready at {addresses.http}\n"

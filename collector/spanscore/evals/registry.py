@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -32,6 +33,16 @@ def installed(name: str, kind: str) -> Scorer:
             return found[name]
         known += found
     raise PackError(f"unknown {kind} {name!r}{suggestion(name, known) or _OWN}{broken}")
+
+
+def installed_scorers() -> list[Scorer]:
+    """Those of the built-in package and of the plug-ins that load."""
+    found: dict[str, Scorer] = {}
+    for source, load in _sources():
+        with suppress(Exception, SystemExit):
+            own = () if source.startswith("spanscore.") else _marked_in(load())
+            found = {one.name: one for one in own if one.kind == "scorer"} | found
+    return list(found.values())
 
 
 def in_file(file: Path, source: bytes, name: str) -> Scorer:

@@ -12,6 +12,7 @@ from spanscore.store.rows import (
     ItemRow,
     LlmCallRow,
     RunRow,
+    SavedRow,
     ScoreRow,
     ToolCallRow,
     TraceRow,
@@ -66,6 +67,7 @@ class Changes:
     kinds: list[NewKind] = field(default_factory=list)
     runs: list[RunRow] = field(default_factory=list)
     campaigns: list[CampaignRow] = field(default_factory=list)  # each in place of any of its id
+    saved: list[SavedRow] = field(default_factory=list)  # likewise, by kind and key
     cleared_runs: list[str] = field(default_factory=list)  # whose items and scores go first
     eval_calls: list[EvalCallRow] = field(default_factory=list)
     items: list[ItemRow] = field(default_factory=list)

@@ -11,6 +11,7 @@ from spanscore.store.rows import (
     ItemRow,
     LlmCallRow,
     RunRow,
+    SavedRow,
     ScoreRow,
     ToolCallRow,
     TraceRow,
@@ -132,6 +133,15 @@ def replace_campaigns(cursor: Cursor, campaigns: Sequence[CampaignRow]) -> None:
     for campaign in campaigns:
         cursor.execute("DELETE FROM internal.campaigns WHERE campaign_id = ?", [campaign[0]])
     insert(cursor, "campaigns", campaigns)
+
+
+def replace_saved(cursor: Cursor, rows: Sequence[SavedRow]) -> None:
+    for kind in {row.kind for row in rows}:
+        keys = as_list([row.key for row in rows if row.kind == kind])
+        cursor.execute(
+            f"DELETE FROM internal.saved WHERE kind = ? AND key IN {AMONG}", [kind, keys]
+        )
+    insert(cursor, "saved", [row for row in rows if row.value is not None])
 
 
 def clear_run(cursor: Cursor, run_id: str) -> None:

@@ -12,7 +12,13 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.store import queue, raw, sql
 from spanscore.store.api import MAIN_LANE, Changes, StoredTrace
 from spanscore.store.database import Database, interrupt
-from spanscore.store.derived import DerivedRows, clear_run, replace_campaigns, save_run
+from spanscore.store.derived import (
+    DerivedRows,
+    clear_run,
+    replace_campaigns,
+    replace_saved,
+    save_run,
+)
 from spanscore.store.recent import Recent
 from spanscore.store.tables import insert
 from spanscore.trace.records import Batch
@@ -89,6 +95,7 @@ class LocalStore:
             for run in changes.runs:
                 save_run(cursor, run)
             replace_campaigns(cursor, changes.campaigns)
+            replace_saved(cursor, changes.saved)
             if changes.finished_lane is not None:
                 follow_ups = [next_ for next_ in changes.follow_ups if next_.trace_id in current]
                 done = changes.revisions or changes.sessions

@@ -85,6 +85,13 @@ class CampaignRow(NamedTuple):
     cells: str  # JSON
 
 
+class SavedRow(NamedTuple):
+    kind: str
+    key: str
+    value: str | None  # JSON; None deletes it
+    saved_ns: int
+
+
 class ItemRow(NamedTuple):
     run_id: str
     item_id: str

@@ -73,6 +73,9 @@ CREATE TABLE internal.campaigns (
     campaign_id TEXT NOT NULL, pack TEXT NOT NULL, started_ns UBIGINT NOT NULL, finished_ns UBIGINT,
     request JSON, cells JSON NOT NULL
 );
+CREATE TABLE internal.saved (
+    kind TEXT NOT NULL, key TEXT NOT NULL, value JSON NOT NULL, saved_ns UBIGINT NOT NULL
+);
 CREATE TABLE internal.items (
     first_seen BIGINT, run_id TEXT NOT NULL, item_id TEXT NOT NULL, repeat INTEGER NOT NULL,
     trace_id TEXT, session_id TEXT,

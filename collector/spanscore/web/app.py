@@ -1,6 +1,5 @@
 """Everything that the HTTP port serves, put together."""
 
-from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request
@@ -14,16 +13,24 @@ from starlette.types import ASGIApp
 
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.otlp import http
-from spanscore.otlp.intake import Intake
 from spanscore.otlp.refusals import Cause, Refusal
 from spanscore.store.local import LocalStore
-from spanscore.web import admin, api
+from spanscore.web import admin, api, progress, stage_forms
+from spanscore.web.console import routes as console
+from spanscore.web.dashboards import routes as dashboards
+from spanscore.web.evaluate import routes as evaluate
 from spanscore.web.guard import SameSiteGuard
-from spanscore.web.pages import add_pages
-from spanscore.web.rendering import render
+from spanscore.web.packs import routes as packs
+from spanscore.web.rendering import add_static_files
+from spanscore.web.runs import routes as runs
+from spanscore.web.settings import routes as settings
+from spanscore.web.traces import routes as traces
+from spanscore.web.workbench import Workbench
 
 MAX_API_BODY_BYTES = 2 << 20
 
+_AREAS = (dashboards, traces, console, evaluate, progress, runs, stage_forms, packs, settings)
+_TITLES = {404: "Not found", 503: "The store is out of reach"}
 _WRONG_PATH = (
     "Traces go to /v1/traces, and logs to /v1/logs. An exporter adds that path to "
     "OTEL_EXPORTER_OTLP_ENDPOINT, but not to OTEL_EXPORTER_OTLP_TRACES_ENDPOINT."
@@ -31,16 +38,9 @@ _WRONG_PATH = (
 
 
 def create_app(
-    store: LocalStore,
-    intake: Intake,
-    registry: CollectorRegistry,
-    *,
-    instance: str,
-    host: str,
-    allowed_hosts: Sequence[str],
-    notice: str | None,
-    warnings: Callable[[], list[str]],
+    bench: Workbench, store: LocalStore, registry: CollectorRegistry, instance: str
 ) -> ASGIApp:
+    intake, options = bench.intake, bench.options
     app = FastAPI(
         title="spanscore",
         version=version("spanscore"),
@@ -51,7 +51,14 @@ def create_app(
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.include_router(api.router(store))
-    add_pages(app, store, notice=notice, rejections=intake.rejections, warnings=warnings)
+    for area in _AREAS:
+        app.include_router(area.router(bench), include_in_schema=False)
+    add_static_files(app)
+
+    def refusal(request: Request, message: str, status: int) -> Response:
+        if "text/html" in request.headers.get("accept", ""):
+            return bench.problem(_TITLES.get(status, "That cannot be done"), message, status)
+        return JSONResponse({"error": message}, status)
 
     @app.get("/healthz", response_class=PlainTextResponse)
     async def healthz() -> str:
@@ -65,7 +72,7 @@ def create_app(
 
     @app.exception_handler(SpanscoreError)
     def explain(request: Request, error: SpanscoreError) -> Response:
-        return JSONResponse({"error": str(error)}, 503 if isinstance(error, StoreError) else 400)
+        return refusal(request, str(error), 503 if isinstance(error, StoreError) else 400)
 
     @app.exception_handler(404)
     @app.exception_handler(405)
@@ -74,15 +81,15 @@ def create_app(
             intake.tally.refused(Refusal(Cause.WRONG_METHOD, _WRONG_PATH))
             return JSONResponse({"error": _WRONG_PATH}, error.status_code)
         if "text/html" in request.headers.get("accept", ""):
-            advice = "There is no page at this address."
-            return render("problem.html", 404, notice=notice, title="Not found", advice=advice)
+            return refusal(request, "There is no page at this address.", 404)
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
     @app.exception_handler(RequestValidationError)
     def explain_request(request: Request, error: RequestValidationError) -> Response:
         problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
         mend = "/openapi.json describes each route; a body is JSON, sent as application/json."
-        return JSONResponse({"error": f"{'; '.join(problems)}. {mend}"}, 400)
+        mend *= request.url.path.startswith("/api/")
+        return refusal(request, f"{'; '.join(problems)}. {mend}".strip(), 400)
 
     # OTLP and the private route have limits and errors of their own, so they come before the app.
     router = Router(
@@ -90,4 +97,4 @@ def create_app(
         default=RequestBodyLimitMiddleware(app, MAX_API_BODY_BYTES),
         redirect_slashes=False,
     )
-    return SameSiteGuard(router, host=host, allowed_hosts=allowed_hosts)
+    return SameSiteGuard(router, host=options.host, allowed_hosts=options.allowed_hosts)

@@ -13,7 +13,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spanscore.evals.wording import counted
 from spanscore.web import formats
+from spanscore.web.links import url
 
+_SECTIONS = {
+    "Dashboards": "/",
+    "Traces": "/traces",
+    "SQL": "/sql",
+    "Evaluate": "/evaluate",
+    "Runs": "/runs",
+    "Packs": "/packs",
+    "Settings": "/settings",
+}
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
@@ -55,7 +65,11 @@ _templates.filters.update(
     show=formats.show, percent=formats.percent, counted=counted, text=formats.text
 )
 _templates.globals.update(
-    plotly_url=_PLOTLY_URL, plotly_style_ids=_plotly_style_ids, unknown=formats.UNKNOWN
+    plotly_url=_PLOTLY_URL,
+    plotly_style_ids=_plotly_style_ids,
+    unknown=formats.UNKNOWN,
+    url=url,
+    sections=_SECTIONS,
 )
 
 

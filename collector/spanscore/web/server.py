@@ -5,10 +5,8 @@ import gc
 import logging
 import signal
 import socket
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import uvicorn
@@ -17,14 +15,15 @@ from starlette.types import ASGIApp
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals import reextraction
-from spanscore.evals.live.driver import Limits
 from spanscore.evals.live.scoring import LiveScoring
-from spanscore.evals.packs import Pack
+from spanscore.evals.runs.background import Background
 from spanscore.otlp.grpc import start_grpc
 from spanscore.otlp.intake import Intake
 from spanscore.store import sharing
 from spanscore.store.writer import Writer
 from spanscore.web.app import create_app
+from spanscore.web.options import ServerOptions
+from spanscore.web.workbench import Workbench
 
 log = logging.getLogger(__name__)
 
@@ -37,36 +36,24 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _THIS_MACHINE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-@dataclass(frozen=True)
-class Settings:
-    db: Path
-    packs: Sequence[Pack]
-    host: str = "127.0.0.1"
-    port: int = 4318
-    grpc_port: int | None = 4317
-    limits: Limits = Limits()  # noqa: RUF009 (frozen)
-    allowed_hosts: Sequence[str] = ()
-    notice: str | None = None
-
-
 class Addresses(NamedTuple):
     http: str
     grpc: str | None
 
 
 @asynccontextmanager
-async def running(settings: Settings) -> AsyncIterator[Addresses]:
+async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
     """A collector that accepts spans for the length of the block."""
     async with AsyncExitStack() as parts:
-        if not settings.db.exists():  # a port that is taken should leave no empty store behind
-            _listen(settings.host, settings.port).close()
-        store = parts.enter_context(closing(sharing.hold(settings.db)))
-        listener = parts.enter_context(_listen(settings.host, settings.port))
-        url = _url(settings.host, listener.getsockname()[1])
-        instance = parts.enter_context(sharing.announced(settings.db, url))
+        if not options.db.exists():  # a port that is taken should leave no empty store behind
+            _listen(options.host, options.port).close()
+        store = parts.enter_context(closing(sharing.hold(options.db)))
+        listener = parts.enter_context(_listen(options.host, options.port))
+        url = _url(options.host, listener.getsockname()[1])
+        instance = parts.enter_context(sharing.announced(options.db, url))
         if outdated := reextraction.advice(store):
             log.warning(outdated)
-        scoring = LiveScoring(store, settings.packs, settings.limits)
+        scoring = LiveScoring(store, options.packs, options.limits)
         parts.callback(scoring.stop, SCORING_GRACE_SECONDS)
         writer = parts.enter_context(closing(Writer(store)))
 
@@ -75,21 +62,15 @@ async def running(settings: Settings) -> AsyncIterator[Addresses]:
         backlog.set_function(store.backlog)
         intake = Intake(writer.commit, registry=registry)
         grpc_url = None
-        if settings.grpc_port is not None:
-            grpc = await start_grpc(intake, settings.host, settings.grpc_port)
+        if options.grpc_port is not None:
+            grpc = await start_grpc(intake, options.host, options.grpc_port)
             parts.push_async_callback(grpc.stop, REQUEST_GRACE_SECONDS)
-            grpc_url = _url(settings.host, grpc.port)
-        app = create_app(
-            store,
-            intake,
-            registry,
-            instance=instance,
-            host=settings.host,
-            allowed_hosts=settings.allowed_hosts,
-            notice=settings.notice,
-            warnings=scoring.health.warnings,
-        )
+            grpc_url = _url(options.host, grpc.port)
+        background = Background(options.db)
+        bench = Workbench(options, store, intake, scoring, background)
+        app = create_app(bench, store, registry, instance)
         await parts.enter_async_context(_serving(app, listener))
+        parts.push_async_callback(asyncio.to_thread, background.close)  # while it can still save
         gc.freeze()  # what has been made so far stays, and need not be looked at again
         yield Addresses(url, grpc_url)
 

@@ -1,8 +1,6 @@
 """The inside of a scoring process."""
 
 import gc
-import multiprocessing
-import os
 import signal
 import threading
 import time
@@ -21,6 +19,7 @@ from spanscore.evals.live.lanes import Lane, Share, plan
 from spanscore.evals.live.shared_ledger import RemoteLedger
 from spanscore.evals.packs import PackSource, parse_pack
 from spanscore.evals.pipeline import Options
+from spanscore.evals.processes import exit_with_parent
 from spanscore.evals.result import Unusable
 from spanscore.evals.sessions import Gathered
 from spanscore.llm.client import Client
@@ -52,7 +51,7 @@ def main(
     # Not SIG_IGN, which a scorer's own subprocesses would inherit.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()
     with suppress(EOFError, ConnectionError):
         try:
             lanes = plan([parse_pack(*source) for source in setup.sources])
@@ -101,9 +100,3 @@ def _beat_while_busy(client: Client, heartbeat: MutableSequence[int]) -> NoRetur
     while True:
         time.sleep(0.2)
         heartbeat[CALLS] += client.busy
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

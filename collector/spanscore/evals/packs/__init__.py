@@ -3,12 +3,22 @@
 import os
 from pathlib import Path
 
+from spanscore.errors import PackError
 from spanscore.evals.packs.compiler import parse_pack
 from spanscore.evals.packs.finding import builtin_packs, read_pack
 from spanscore.evals.packs.pack import Pack, Stage
 from spanscore.evals.packs.source import NO_OVERRIDES, Overrides, PackSource
 
-__all__ = ["Overrides", "Pack", "PackSource", "Stage", "builtin_packs", "load_pack", "parse_pack"]
+__all__ = [
+    "Overrides",
+    "Pack",
+    "PackSource",
+    "Stage",
+    "builtin_packs",
+    "load_pack",
+    "parse_pack",
+    "typed_pack",
+]
 
 
 def load_pack(source: str | Path, overrides: Overrides = NO_OVERRIDES) -> Pack:
@@ -17,3 +27,11 @@ def load_pack(source: str | Path, overrides: Overrides = NO_OVERRIDES) -> Pack:
         return parse_pack(read_pack(source), None, overrides)
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises for an unknown user)
     return parse_pack(read_pack(path), path, overrides)
+
+
+def typed_pack(text: str, overrides: Overrides) -> Pack:
+    """One that is in no file, and is stored as it is. If trusted, it starts at this folder."""
+    pack = parse_pack(text, None if overrides.confined else Path("<pack>"), overrides)
+    if pack.text != text:
+        raise PackError("<pack>:1: take the key or password out, and type it in under Settings")
+    return pack

@@ -14,6 +14,7 @@ from spanscore.evals.config_types import loading
 from spanscore.evals.digests import by_content
 from spanscore.evals.item_sql import Sql
 from spanscore.evals.packs import matrix, models
+from spanscore.evals.packs.confinement import confine
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.finding import builtin_packs, read_pack
 from spanscore.evals.packs.gate import check_gate
@@ -69,6 +70,8 @@ class _Compiler:
     def compile(self) -> Pack:
         from spanscore.evals import lake_merritt  # which builds on this package
 
+        if self.source.overrides.confined:
+            confine(self.document)
         keys = keys_in(self.data)
         if self.lenient:
             load_env()

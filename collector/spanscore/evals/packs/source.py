@@ -28,6 +28,7 @@ class Overrides:
     fields: tuple[tuple[str, str], ...] = ()
     outputs_given: bool = False
     variant: tuple[tuple[str, str], ...] = ()  # a cell of its matrix: each axis, and a label on it
+    confined: bool = False  # its author may not use this machine's code, files or addresses
 
 
 NO_OVERRIDES = Overrides()
@@ -80,7 +81,7 @@ class Surroundings:
 
     def locate(self, file: str, other_choices: Iterable[str] = ()) -> Path:
         if not self.folders:
-            raise PackError(f"{file} cannot be found, because this pack is not in a file")
+            raise PackError(f"{file} cannot be used, because this pack is not in a file")
         for path in (folder / file for folder in self.folders):
             if path in self.files or os.path.isfile(path):  # noqa: PTH113 (Path's can raise)
                 return path

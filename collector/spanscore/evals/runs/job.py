@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from spanscore.errors import PackError, SpanscoreError
 from spanscore.evals.concurrency import CONCURRENCY
 from spanscore.evals.ledger import DEFAULT_CAPS
-from spanscore.evals.packs import Overrides, Pack, builtin_packs, load_pack, parse_pack
+from spanscore.evals.packs import Overrides, Pack, builtin_packs, load_pack, parse_pack, typed_pack
 from spanscore.evals.packs.schema import MAX_REPEATS
 from spanscore.evals.runs.naming import names_a_file, resolve_run
 from spanscore.llm.budget import Caps
@@ -22,6 +22,7 @@ from spanscore.store.api import Store
 @dataclass(frozen=True)
 class Job:
     pack: str | None = None  # a path or a built-in's name
+    pack_text: str | None = None  # of one that is in no file
     scorers: tuple[str, ...] = ()  # in place of a pack
     data: tuple[Path, ...] = ()  # with none, the stored traces
     where: str | None = None
@@ -39,6 +40,7 @@ class Job:
     reuse_replies: bool = True
     cache_file: Path | None = None
     exports: tuple[Path, ...] = ()
+    from_browser: bool = False  # so a browser may resume it
 
     def __post_init__(self) -> None:
         if self.repeats is not None and not 1 <= self.repeats <= MAX_REPEATS:
@@ -46,6 +48,8 @@ class Job:
 
     def load_pack(self) -> Pack:
         overrides = replace(self.overrides, outputs_given=bool(self.outputs))
+        if self.pack_text is not None:
+            return typed_pack(self.pack_text, overrides)
         if self.pack is not None:
             return load_pack(self.pack, overrides)
         names = dict.fromkeys(self.scorers)

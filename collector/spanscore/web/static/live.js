@@ -1,12 +1,14 @@
-// Keeps a page up to date: fetches it again, and swaps the parts marked `data-live` that changed.
+// Keeps a page up to date while its <main> has `data-updates`: fetches it again, and swaps the parts
+// marked `data-live` that changed. A <main> with another id takes the place of the whole.
 
-import { drawCharts } from "./charts.js";
 import { localiseTimes } from "./times.js";
 
 const PAUSE_MS = 2000;
 const POINTER_REST_MS = 3000;
 const connection = document.getElementById("connection");
 let pointerMovedAt = -Infinity;
+
+const isLive = () => document.querySelector("main[data-updates], main [data-paused]") !== null;
 
 // Nothing moves under someone who is tabbing through it, selecting in it or aiming at it.
 function isInUse(part) {
@@ -28,13 +30,15 @@ function update(page) {
   const [main, freshMain] = [document, page].map((each) => each.querySelector("main"));
   if (main.id === freshMain.id) {
     for (const part of main.querySelectorAll("[data-live]")) {
-      updatePart(part, page.getElementById(part.id));
+      const fresh = page.getElementById(part.id);
+      if (fresh) updatePart(part, fresh);
     }
   } else {
     main.replaceWith(freshMain);
     document.title = page.title;
   }
-  drawCharts();
+  document.querySelector("main").toggleAttribute("data-updates", "updates" in freshMain.dataset);
+  document.dispatchEvent(new Event("updated"));
 }
 
 function report(state, text) {
@@ -47,20 +51,26 @@ async function refresh() {
   const started = performance.now();
   try {
     if (document.hidden) return;
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(60_000) });
+    const response = await fetch(location.href, {
+      headers: { accept: "text/html" },
+      signal: AbortSignal.timeout(60_000),
+    });
     if (!response.ok) throw new Error(response.statusText);
     update(new DOMParser().parseFromString(await response.text(), "text/html"));
     report("live", "Live");
+    if (!isLive()) report("", "");
   } catch {
     report("lost", "Not updating. Retrying…");
   } finally {
     // On a large store, leave most of the server's time to taking spans in.
-    setTimeout(refresh, Math.max(PAUSE_MS, 4 * (performance.now() - started)));
+    const pause = Math.max(PAUSE_MS, 4 * (performance.now() - started));
+    if (isLive()) setTimeout(refresh, pause);
   }
 }
 
-addEventListener("pointermove", () => (pointerMovedAt = performance.now()));
-localiseTimes(document);
-drawCharts();
-report("live", "Live");
-setTimeout(refresh, PAUSE_MS);
+export function keepUpdated() {
+  if (!isLive()) return;
+  addEventListener("pointermove", () => (pointerMovedAt = performance.now()));
+  report("live", "Live");
+  setTimeout(refresh, PAUSE_MS);
+}

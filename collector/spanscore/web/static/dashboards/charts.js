@@ -101,3 +101,5 @@ export function drawCharts() {
 document.getElementById("plotly").addEventListener("load", drawCharts);
 dark.addEventListener("change", drawCharts);
 addEventListener("resize", drawCharts);
+document.addEventListener("updated", drawCharts);
+drawCharts();

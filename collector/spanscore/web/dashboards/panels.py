@@ -8,8 +8,8 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from spanscore.errors import SqlError
 from spanscore.stats.intervals import wilson
+from spanscore.web.dashboards.time_range import TimeRange
 from spanscore.web.formats import Unit, show
-from spanscore.web.time_range import TimeRange
 
 Record = dict[str, Any]
 Units = dict[str, Unit]

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from spanscore.errors import SqlError
 from spanscore.store.api import Store
 from spanscore.store.results import rows
-from spanscore.web import panels
+from spanscore.web.dashboards import panels
+from spanscore.web.dashboards.time_range import TimeRange
 from spanscore.web.formats import Unit
-from spanscore.web.time_range import TimeRange
 
 MAX_ROWS = 1000
 TIMEOUT_SECONDS = 10

@@ -1,0 +1,149 @@
+"""Runs that a server carries out, each in a process of its own, so that ingest goes on."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from spanscore.errors import SpanscoreError
+from spanscore.evals.processes import Interrupted, Tell, in_process
+from spanscore.evals.runs.job import Job
+from spanscore.evals.runs.naming import new_run_id
+from spanscore.evals.runs.runner import Runner
+from spanscore.store.sharing import open_store
+
+T = TypeVar("T")
+
+RUNS_AT_ONCE = CALLS_AT_ONCE = 2
+MOST_WAITING = 20
+
+_MOST_PROBLEMS = 100
+_POLL_SECONDS = 0.05
+
+
+@dataclass
+class Progress:
+    state: Literal["waiting", "running", "finished", "cancelled", "failed"] = "waiting"
+    done: int = 0
+    total: int | None = None  # unknown for trace files
+    problems: list[str] = field(default_factory=list)  # the first records that could not be read
+    unreadable: int = 0
+    error: str | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("waiting", "running")
+
+    def hear(self, news: tuple[str, Any]) -> None:
+        topic, value = news
+        if topic == "total":
+            self.total = value
+        elif topic == "done":
+            self.done += value
+        else:
+            self.unreadable += 1
+            self.problems += [value][: _MOST_PROBLEMS - len(self.problems)]
+
+
+class Background:
+    """A process starts with the server's environment as it is then, so with any key typed in."""
+
+    def __init__(self, db: Path) -> None:
+        self._db = db
+        self._runs = ThreadPoolExecutor(RUNS_AT_ONCE, "run")
+        self._calls = threading.BoundedSemaphore(CALLS_AT_ONCE)
+        self._progress: dict[str, Progress] = {}
+        self._jobs: dict[str, Job] = {}
+        self._lock, self._closed = threading.Lock(), threading.Event()
+
+    def start(self, job: Job, run_id: str | None = None) -> str:
+        """Returns at once. With the id of a run that stopped, it goes on with that one."""
+        run_id = run_id or new_run_id()
+        with self._lock:
+            if run_id in (active := self.active()):
+                return run_id
+            if len(active) >= MOST_WAITING:
+                raise SpanscoreError(f"{MOST_WAITING} runs are waiting. Let some finish first.")
+            self._progress[run_id] = progress = Progress()
+            self._jobs[run_id] = job = replace(job, from_browser=True)
+        self._runs.submit(self._carry_out, job, run_id, progress)
+        return run_id
+
+    def progress(self, run_id: str) -> Progress | None:
+        """None unless the run was started since the server was."""
+        return self._progress.get(run_id)
+
+    def job(self, run_id: str) -> Job | None:
+        """Known even for a run that stopped before it reached the store."""
+        return self._jobs.get(run_id)
+
+    def active(self) -> dict[str, Progress]:
+        return {id_: one for id_, one in self._progress.copy().items() if one.active}
+
+    def cancel(self, run_id: str) -> None:
+        """Returns once the run writes no more."""
+        if progress := self._progress.get(run_id):
+            with self._lock:
+                progress.stop.set()
+                if progress.state == "waiting":
+                    progress.state = "cancelled"
+            while progress.active:
+                time.sleep(_POLL_SECONDS)
+
+    def call(self, function: Callable[..., T], *arguments: Any, timeout: float = 120) -> T:
+        """`function(store, *arguments)`, for what is slow or runs a pack. All has to pickle."""
+        deadline = time.monotonic() + timeout
+        if not self._calls.acquire(timeout=timeout):
+            raise SpanscoreError("The server is busy with other trials. Try again in a minute.")
+        try:
+            return in_process(
+                partial(_call, self._db, function, arguments),
+                lambda: self._closed.is_set() or time.monotonic() > deadline,
+                lambda news: None,
+            )
+        except Interrupted:
+            raise SpanscoreError(f"This was stopped after {timeout:g} s. Try less data.") from None
+        finally:
+            self._calls.release()
+
+    def close(self) -> None:
+        self._closed.set()
+        for progress in self.active().values():
+            progress.stop.set()
+        self._runs.shutdown(cancel_futures=True)
+
+    def _carry_out(self, job: Job, run_id: str, progress: Progress) -> None:
+        with self._lock:
+            if progress.stop.is_set():
+                return
+            progress.state = "running"
+        try:
+            in_process(partial(_run, self._db, job, run_id), progress.stop.is_set, progress.hear)
+            progress.state = "finished"
+        except Interrupted:
+            progress.state = "cancelled"
+        except Exception as error:
+            progress.error, progress.state = str(error), "failed"
+
+
+def _call(db: Path, function: Callable[..., T], arguments: tuple[Any, ...], tell: Tell) -> T:
+    with open_store(db, create=False) as store:
+        return function(store, *arguments)
+
+
+def _run(db: Path, job: Job, run_id: str, tell: Tell) -> None:
+    @cache  # since files can be read twice
+    def report(problem: str) -> None:
+        tell(("problem", problem))
+
+    with (
+        open_store(db, create=False) as store,
+        Runner(job, job.load_pack(), store, on_problem=report, run_id=run_id) as runner,
+    ):
+        tell(("total", runner.data.size))
+        runner.run(lambda size: tell(("done", size)))

@@ -1,0 +1,1 @@
+"""Scoring uploaded files, with no code."""

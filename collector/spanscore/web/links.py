@@ -1,0 +1,21 @@
+"""The addresses of the pages. Every link is made here."""
+
+from urllib.parse import quote, urlencode
+
+from spanscore.analysis.reports.blocks import Link
+
+
+def url(path: str, /, *parts: str, **query: object) -> str:
+    """`url("/traces", id, span=None)`. Parts are quoted, and empty values left out."""
+    given = {name: value for name, value in query.items() if value not in (None, "", [], ())}
+    path = "/".join([path.rstrip("/"), *(quote(part, safe="") for part in parts)]) or "/"
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
+
+
+def url_of(link: Link) -> str:
+    """Where a report's link leads."""
+    if link.kind == "trace":
+        return url("/traces", link.id, span=link.part)
+    if link.kind == "campaign":
+        return url("/campaigns", link.id)
+    return url("/runs", link.id, "item", id=link.part) if link.part else url("/runs", link.id)

@@ -1,0 +1,23 @@
+"""What a server is started with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from spanscore.evals.live.driver import Limits
+from spanscore.evals.packs import Pack
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    db: Path
+    packs: Sequence[Pack]
+    host: str = "127.0.0.1"
+    port: int = 4318
+    grpc_port: int | None = 4317
+    limits: Limits = Limits()  # noqa: RUF009 (frozen)
+    allowed_hosts: Sequence[str] = ()
+    notice: str | None = None  # a banner for every page
+    judge: str | None = None
+    dashboards: Path | None = None
+    trusts_browser_packs: bool = False

@@ -1,0 +1,1 @@
+"""Writing packs, and choosing those that score live traffic."""

@@ -1,0 +1,30 @@
+"""Answers other than a page: going on to another, and a file to save."""
+
+import mimetypes
+import re
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi.responses import FileResponse, RedirectResponse, Response
+from starlette.background import BackgroundTask
+
+# A download is never shown as a page of this site, whatever it holds.
+_HEADERS = {"Content-Security-Policy": "sandbox", "X-Content-Type-Options": "nosniff"}
+_UNSAFE_IN_A_NAME = re.compile(r"[^\w .()-]+")
+
+
+def redirect(address: str) -> Response:
+    """After a change, so that reloading the page does not make it again."""
+    return RedirectResponse(address, 303)
+
+
+def download(name: str, write: Callable[[Path], object]) -> Response:
+    """`write` is given a path that ends in the name's suffix."""
+    stem, _, suffix = _UNSAFE_IN_A_NAME.sub("_", name).rpartition(".")
+    name = f"{stem.strip('. ')[:80] or 'download'}.{suffix}"
+    folder = TemporaryDirectory(prefix="spanscore-")  # which also goes if `write` raises
+    path = Path(folder.name, f"file.{suffix}")
+    write(path)
+    kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    return FileResponse(path, 200, _HEADERS, kind, BackgroundTask(folder.cleanup), filename=name)

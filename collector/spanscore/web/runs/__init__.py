@@ -1,0 +1,1 @@
+"""Runs, comparisons, campaigns and histories."""

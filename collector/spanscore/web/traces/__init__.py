@@ -1,0 +1,1 @@
+"""The list of traces, a trace and a session."""

@@ -1,0 +1,34 @@
+"""The parts of a running server that its pages use."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi.responses import HTMLResponse
+
+from spanscore.evals.live.scoring import LiveScoring
+from spanscore.evals.packs import Overrides
+from spanscore.evals.runs.background import Background
+from spanscore.otlp.intake import Intake
+from spanscore.store.api import Store
+from spanscore.web.options import ServerOptions
+from spanscore.web.rendering import render
+
+
+@dataclass(frozen=True)
+class Workbench:
+    options: ServerOptions
+    store: Store
+    intake: Intake
+    scoring: LiveScoring
+    background: Background
+
+    @property
+    def overrides(self) -> Overrides:
+        """For every pack that comes from a browser."""
+        return Overrides(judge=self.options.judge, confined=not self.options.trusts_browser_packs)
+
+    def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
+        return render(template, status, notice=self.options.notice, **context)
+
+    def problem(self, title: str, advice: str, status: int = 400) -> HTMLResponse:
+        return self.page("problem.html", status, title=title, advice=advice)
