@@ -43,3 +43,13 @@ class Shelf(Generic[T]):
         )
         keys, values = (column.to_pylist() for column in table.columns)
         return dict(zip(keys, map(self._json.validate_json, values), strict=True))
+
+
+def shelf_sizes(store: Store, prefix: str) -> dict[str, int]:
+    """How many things each kind that starts so has, by the rest of its name. Newest first."""
+    table = store.query(
+        "SELECT substr(kind, length($prefix) + 1), count(*) FROM internal.saved"
+        " WHERE starts_with(kind, $prefix) GROUP BY kind ORDER BY max(saved_ns) DESC",
+        {"prefix": prefix},
+    )
+    return dict(zip(*(column.to_pylist() for column in table.columns), strict=True))
