@@ -56,21 +56,21 @@ _SCORE_COLUMNS = ", ".join(StoredScore._fields)
 
 def find_trace(store: Store, trace_id: str) -> TraceReport | None:
     [stored] = store.read_some([trace_id.lower()])
-    if not stored.records.spans:
-        return None
-    trace = Trace(stored.records)
-    return TraceReport(
-        trace,
-        _scores(store, "latest_scores WHERE trace_id", trace.trace_id),
-        _scores(store, "scored_sessions WHERE session_id", trace.session_id),
-    )
+    return report_of(store, Trace(stored.records)) if stored.records.spans else None
 
 
-def _scores(store: Store, source: str, id_: str | None) -> list[StoredScore]:
+def report_of(store: Store, trace: Trace) -> TraceReport:
+    own = _scores(store, "latest_scores WHERE trace_id", trace.trace_id)
+    return TraceReport(trace, own, session_scores(store, trace.session_id))
+
+
+def session_scores(store: Store, session_id: str | None) -> list[StoredScore]:
+    return _scores(store, "scored_sessions WHERE session_id", session_id) if session_id else []
+
+
+def _scores(store: Store, source: str, id_: str) -> list[StoredScore]:
     query = f"SELECT {_SCORE_COLUMNS} FROM {source} = $id ORDER BY pack, scored_at, stage, span_id"
-    return (
-        [StoredScore(**row) for row in store.query(query, {"id": id_}).to_pylist()] if id_ else []
-    )
+    return list(map(StoredScore._make, results.rows(store.query(query, {"id": id_}))))
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def find_session(store: Store, session_id: str) -> SessionReport | None:
         " WHERE session_id = $id AND agent_span_count > 0 ORDER BY start_time, trace_id",
         {"id": session_id},
     )
-    scores = _scores(store, "scored_sessions WHERE session_id", session_id)
+    scores = session_scores(store, session_id)
     rows = [dict(zip(turns.column_names, row, strict=True)) for row in results.rows(turns)]
     return SessionReport(session_id, rows, scores) if rows else None
 

@@ -51,7 +51,7 @@ def is_unscored(case: Item) -> bool:
 def why_no_example(case: Item, trace: Trace) -> str | None:
     """Why what the trace did should not be expected again."""
     if case.metadata["observed_outcome"] == "failed":
-        return "It failed, so what it did cannot be expected. Without --expect, it is written."
+        return "It failed, so what it did cannot be expected. Add it with nothing expected."
     if case.metadata["observed_outcome"] == "error":
         return "A scorer erred on it, so it may have failed. Score it again."
     if any(call.error for call in trace.tool_calls):

@@ -19,7 +19,7 @@ _IDS_SHOWN = 3
 class Dataset:
     """With `expect`, it takes good traces alone, and expects what they did.
 
-    `known` are the cases of a file that this adds to. The account is whole once `cases` has ended.
+    `known` are the cases that this adds to. The account is whole once `cases` has ended.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Dataset:
         self._questions: dict[str, str] = {}  # and why another trace that asks it is left out
         for case in known:
             self._known_traces |= {case.id, str(case.metadata.get("trace_id"))}
-            self._questions[cases.question_of(case)] = "The file has the same input already."
+            self._questions[cases.question_of(case)] = "The dataset has the same input already."
 
     def cases(self, advance: Callable[[int], None] = lambda traces: None) -> Iterator[Item]:
         def every() -> Iterator[Item]:
@@ -72,7 +72,7 @@ class Dataset:
         new: list[str] = []
         for trace_id in self.trace_ids:
             known = trace_id in self._known_traces
-            (self.left_out["The file has it already."] if known else new).append(trace_id)
+            (self.left_out["The dataset has it already."] if known else new).append(trace_id)
         for start in range(0, len(new), _SCORES_AT_ONCE):
             ids = new[start : start + _SCORES_AT_ONCE]
             verdicts = verdicts_of(self._store, ids)

@@ -10,17 +10,17 @@ let pointerMovedAt = -Infinity;
 
 const isLive = () => document.querySelector("main[data-updates], main [data-paused]") !== null;
 
-// Nothing moves under someone who is tabbing through it, selecting in it or aiming at it.
+// Nothing moves under someone who is tabbing through it, selecting or ticking in it or aiming at it.
 function isInUse(part) {
   const selection = getSelection();
   const isAimedAt = part.matches(":hover") && performance.now() - pointerMovedAt < POINTER_REST_MS;
   const isSelected = !selection.isCollapsed && selection.containsNode(part, true);
-  return isAimedAt || isSelected || part.querySelector(":focus-visible") !== null;
+  return isAimedAt || isSelected || part.querySelector(":focus-visible, [data-holds]:checked") !== null;
 }
 
 function updatePart(part, fresh) {
   if (part.toggleAttribute("data-paused", isInUse(part))) return;
-  const [chart, freshChart] = [part, fresh].map((each) => each.querySelector(".chart"));
+  const [chart, freshChart] = [part, fresh].map((each) => each.querySelector("[data-chart]"));
   if (chart && freshChart) chart.dataset.chart = freshChart.dataset.chart;
   else if (part.innerHTML !== fresh.innerHTML) part.replaceChildren(...fresh.childNodes);
 }

@@ -1,26 +1,14 @@
 from fastapi import APIRouter
-from fastapi.responses import HTMLResponse
 
-from spanscore.analysis.lookup import find_trace
-from spanscore.web.traces.waterfall import waterfall
+from spanscore.analysis.browsing.reader import TraceReader
+from spanscore.web.traces import datasets, detail, listing, parts, sessions
 from spanscore.web.workbench import Workbench
 
 
 def router(bench: Workbench) -> APIRouter:
-    pages, store, page = APIRouter(), bench.store, bench.page
-
-    @pages.get("/traces/{trace_id}")
-    def trace(trace_id: str, span: str = "") -> HTMLResponse:
-        report = find_trace(store, trace_id)
-        if report is None:
-            advice = f"This store has no trace “{trace_id}”. It may not have arrived yet."
-            return page("problem.html", 404, title="Trace not found", advice=advice)
-        return page(
-            "traces/trace.html",
-            trace=report.trace,
-            scores=report.scores,
-            session_scores=report.session_scores,
-            rows=waterfall(report, span.lower()),
-        )
-
+    pages, reader = APIRouter(), TraceReader(bench.store)
+    for area in (listing, sessions, datasets):
+        pages.include_router(area.router(bench))
+    pages.include_router(parts.router(bench, reader))  # first, or "parts" would be a trace's id
+    pages.include_router(detail.router(bench, reader))
     return pages

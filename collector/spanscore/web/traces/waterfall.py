@@ -1,55 +1,117 @@
 """A trace's spans as the rows of a waterfall."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
-from spanscore.analysis.lookup import StoredScore, TraceReport
+from spanscore.analysis.lookup import TraceReport
 from spanscore.trace.calls import LlmCall
 from spanscore.trace.span import Span
+from spanscore.trace.tree import lineage
+from spanscore.web.traces.scores import rank
 
-# Past this, a span's details are left off the page until it is asked for.
-MAX_DETAILED_SPANS = 200
+Show = Literal["", "steps", "problems"]
+
+ROWS_AT_ONCE = 300
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     span: Span
     depth: int
+    has_children: bool
     bar: tuple[float, float] | None  # its start and length, in percent of the trace
     call: LlmCall | None
-    blames: list[StoredScore]
-    chosen: bool
-    detailed: bool
+    blamed: bool
+    on_branch: bool  # a span below it is blamed
 
 
-def waterfall(report: TraceReport, chosen_id: str | None) -> list[Row]:
-    """With no span chosen, the first that is blamed for a failure is."""
-    trace = report.trace
-    blames: defaultdict[str | None, list[StoredScore]] = defaultdict(list)
-    for score in report.scores:
-        if score.outcome == "failed":
-            blames[score.blamed_span_id or score.span_id].append(score)
-    if not trace.span(chosen_id or ""):
-        chosen_id = next(filter(None, blames), None)
-    calls = {call.span_id: call for call in trace.llm_calls}
-    timed = [span for span in trace.spans if span.duration_ms is not None]
-    start = min((span.start_ns for span in timed), default=0)
-    one_percent = max(max((span.end_ns for span in timed), default=0) - start, 1) / 100
+class Waterfall:
+    """`show` and `find` keep some of the spans. The spans above them stay, except for `steps`."""
 
-    def bar(span: Span) -> tuple[float, float] | None:
+    def __init__(self, report: TraceReport, show: Show = "", find: str = "") -> None:
+        self._trace = trace = report.trace
+        amiss = [
+            score
+            for score in sorted((*report.scores, *report.session_scores), key=rank)
+            if score.outcome in ("failed", "error")
+        ]
+        named = [(s.outcome, trace.span(s.blamed_span_id or s.span_id or "")) for s in amiss]
+        self._suspects = [span for _, span in named if span]
+        self._blamed = {span for outcome, span in named if span and outcome == "failed"}
+        self._branch = _with_ancestors(span.parent for span in self._blamed)
+        self.problems = {*self._suspects, *(span for span in trace.spans if span.failed)}
+
+        kept = self.problems if show == "problems" else set(trace.spans)
+        if find := find.strip().lower():
+            kept = {span for span in kept if _mentions(span, find)}
+        self.found = len(kept)
+        kept = _with_ancestors(kept)
+        if show == "steps":
+            kept = {span for span in kept if span.kind or span in self.problems}
+        depths: dict[Span | None, int] = {None: -1}
+        self._spans: list[tuple[int, Span]] = []
+        for _, span in report.tree():
+            depths[span] = depths[span.parent] + (span in kept)
+            if span in kept:
+                self._spans.append((depths[span], span))
+
+        timed = [span for span in trace.spans if span.duration_ms is not None]
+        self._start_ns = min((span.start_ns for span in timed), default=0)
+        self.length_ns = max((span.end_ns for span in timed), default=0) - self._start_ns
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def opening_span(self) -> Span:
+        """The one to blame, else one that failed at the bottom of its branch, else the answer's."""
+        trace = self._trace
+        failed = (s for s in trace.spans if s.failed and not any(c.failed for c in s.children))
+        answering = (call.span for call in reversed(trace.llm_calls))
+        shown = {span for _, span in self._spans}
+        for spans in (self._suspects, failed, answering):
+            if found := next((span for span in spans if span in shown), None):
+                return found
+        leaves = (row.span for row in self.rows(0, ROWS_AT_ONCE) if not row.has_children)
+        return trace.root if len(shown) == len(trace.spans) else next(leaves, trace.root)
+
+    def start_for(self, chosen: Span) -> int:
+        """Where the rows that are first shown begin, so that they hold this span."""
+        at = next((at for at, (_, span) in enumerate(self._spans) if span is chosen), 0)
+        return 0 if at < ROWS_AT_ONCE else at - ROWS_AT_ONCE // 2
+
+    def rows(self, start: int, end: int) -> list[Row]:
+        calls = {call.span: call for call in self._trace.llm_calls}
+        spans = self._spans
+        return [
+            Row(
+                span,
+                depth,
+                has_children=at + 1 < len(spans) and spans[at + 1][0] > depth,
+                bar=self._bar(span),
+                call=calls.get(span),
+                blamed=span in self._blamed,
+                on_branch=span in self._branch,
+            )
+            for at, (depth, span) in enumerate(spans[start:end], start)
+        ]
+
+    def _bar(self, span: Span) -> tuple[float, float] | None:
         if span.duration_ms is None:
             return None
-        return (span.start_ns - start) / one_percent, (span.end_ns - span.start_ns) / one_percent
+        percent = max(self.length_ns, 1) / 100
+        return (span.start_ns - self._start_ns) / percent, (span.end_ns - span.start_ns) / percent
 
-    return [
-        Row(
-            span=span,
-            depth=depth,
-            bar=bar(span),
-            call=calls.get(span.span_id),
-            blames=blames.get(span.span_id, []),
-            chosen=span.span_id == chosen_id,
-            detailed=position < MAX_DETAILED_SPANS or span.span_id == chosen_id,
-        )
-        for position, (depth, span) in enumerate(report.tree())
-    ]
+
+def _with_ancestors(spans: Iterable[Span | None]) -> set[Span]:
+    found: set[Span] = set()
+    for span in spans:
+        for each in lineage(span):
+            if each in found:
+                break
+            found.add(each)
+    return found
+
+
+def _mentions(span: Span, text: str) -> bool:
+    own = (span.name, span.span_id, span.kind, span.status_message, span.input, span.output)
+    sent = (*span.attributes.values(), *span.events, *span.logs)
+    return any(text in str(value).lower() for value in (*own, *sent) if value is not None)
