@@ -4,10 +4,7 @@ import json
 from contextlib import closing
 from itertools import count
 
-from typer.testing import CliRunner
-
 from spanscore.analysis.lookup import find_run
-from spanscore.cli import app
 from spanscore.evals.digests import digest
 from spanscore.evals.manifest import AXES, Manifest
 from spanscore.evals.result import Result
@@ -17,17 +14,6 @@ from spanscore.store.rows import ItemRow, RunRow, ScoreRow
 from tests.support import START_NS
 
 _hours = count()
-
-
-def command(*words):
-    """Its result, with `stdout` and `stderr`. A SpanscoreError is raised."""
-    done = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done
-
-
-def as_json(*words):
-    return json.loads(command(*words, "--json").stdout)
 
 
 def query(db, text):

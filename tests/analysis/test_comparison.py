@@ -108,7 +108,7 @@ def test_slices_that_were_scored_differently_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("words", "problem"),
     [
-        (["version=1", "version=9"], "No scored trace has version=9"),
+        (["version=1", "version=9"], "has version=9. Their version is one of: 1, 2."),
         (["version=1", "service=shop"], "on both sides"),
         (["version=1", "latest"], "two runs, or two slices"),
         (["version=1", "version=2", "--pack", "shap"], "did you mean 'shop'"),
@@ -126,3 +126,28 @@ def test_two_baseline_files_need_no_store(tmp_path):
     run(tmp_path, [trace(2, "q", failing="lookup")], "--save-baseline", "b.json")
     found = command("compare", "a.json", "b.json", "--json", "--db", "absent.duckdb").json
     assert [item["stage"] for item in found["broken"]] == ["tools"]
+
+
+def test_a_slice_as_people_type_it(tmp_path):
+    run(tmp_path, [trace(1, "q", version="1.4.0"), trace(2, "r", version="rc two")])
+    for names in (
+        ["version=1.4.0", "version=rc two", "--pack", "pack.yaml"],
+        ["service.version = 1.4.0", 'Version = "rc two"'],
+        ["service.version='1.4.0'", "zone=rc two"],
+        ["input = 'q'", "version = 'rc two' and not error"],
+    ):
+        found = command("compare", *names, "--json").json
+        assert (found["a"]["items"], found["b"]["items"]) == (1, 1)
+
+
+def test_slices_are_refused_if_a_stage_scored_only_one(tmp_path):
+    run(tmp_path, [trace(1, "q")])
+    write_pack(tmp_path, PACK + "      - {name: new, scorer: regex, config: {pattern: Never}}\n")
+    run(tmp_path, [trace(2, "q", version="2")])
+    assert "stage new was added" in command("compare", "version=1", "version=2", expect=2).stderr
+    assert "stage new was removed" in command("compare", "version=2", "version=1", expect=2).stderr
+
+
+def test_a_file_whose_name_looks_like_a_slice_is_a_file(tmp_path):
+    run(tmp_path, [trace(1, "q")], "--save-baseline", "model=a.json")
+    assert command("compare", "model=a.json", "latest", "--json").json["matched"] == 1

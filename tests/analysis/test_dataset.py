@@ -1,16 +1,16 @@
 """Stored traces as cases, and those cases in a run."""
 
 import json
+import re
 
 import pytest
 
 from spanscore import evaluate, load_items, load_traces
 from spanscore.analysis.dataset.cases import case_of
 from spanscore.analysis.dataset.choosing import Verdicts
-from spanscore.errors import SpanscoreError
 from spanscore.evals.datasets import write_table
 from tests.agents import agent, tool, trace_id, write_pack, write_traces
-from tests.analysis.stored import command
+from tests.command import command
 from tests.support import RECORDED, span
 
 PACK = """
@@ -86,8 +86,10 @@ def test_a_failure_keeps_what_happened_and_expects_nothing(scored, db):
         "session_id": "chat-2",
     }
     assert "expect nothing yet" in said
-    with pytest.raises(SpanscoreError, match="rules out --failed"):
-        cases(db, "--failed", "--expect")
+    assert (
+        "rules out --failed"
+        in command("dataset", "--failed", "--expect", "--db", db, expect=2).stderr
+    )
 
 
 def test_only_good_traces_become_expectations(scored, db):
@@ -132,8 +134,10 @@ def test_traces_are_chosen_newest_first_by_all_that_is_given(scored, db):
     assert ids(db, "--limit", "2") == [5, 4]
     assert "3 more traces, past --limit" in cases(db, "--limit", "2")[1]
     for option in ("--pack", "--stage"):
-        with pytest.raises(SpanscoreError, match="did you mean 'polite'"):
-            ids(db, option, "polit")
+        assert (
+            "did you mean 'polite'"
+            in command("dataset", option, "polit", "--db", db, expect=2).stderr
+        )
 
 
 def test_a_failed_session_counts_against_its_turns(scored, db):
@@ -186,11 +190,9 @@ def test_each_format_reads_back_the_same_and_takes_only_what_is_new(scored, tmp_
     assert case.metadata["trace_id"] == trace_id(1)
 
     before = path.read_bytes()
-    with pytest.raises(SpanscoreError, match="exists already"):
-        command("dataset", *options)
+    assert "exists already" in command("dataset", *options, expect=2).stderr
     if suffix == ".xlsx":
-        with pytest.raises(SpanscoreError, match="would lose"):
-            command("dataset", "--append", *options)
+        assert "would lose" in command("dataset", "--append", *options, expect=2).stderr
     assert path.read_bytes() == before
     if suffix != ".xlsx":
         command("dataset", "--append", *options)
@@ -228,6 +230,6 @@ def test_appending_keeps_what_people_wrote(scored, tmp_path, db):
 def test_a_file_that_appending_would_harm_is_left_alone(scored, tmp_path, db, name, text, why):
     scored(turn(1, "a"))
     (tmp_path / name).write_text(text)
-    with pytest.raises(SpanscoreError, match=why):
-        command("dataset", "--append", "-o", tmp_path / name, "--db", db)
+    refused = command("dataset", "--append", "-o", tmp_path / name, "--db", db, expect=2)
+    assert re.search(why, refused.stderr)
     assert (tmp_path / name).read_text() == text

@@ -13,7 +13,8 @@ from spanscore.analysis.reports.page import as_html
 from spanscore.stats.significance import holm
 from spanscore.store.local import LocalStore
 from tests.agents import agent, tool, trace_id, write_pack, write_traces
-from tests.analysis.stored import as_json, command, item, row, save_run
+from tests.analysis.stored import item, row, save_run
+from tests.command import command
 
 
 @pytest.fixture
@@ -105,7 +106,7 @@ def test_tools_and_versions_set_failing_traces_apart_with_links_to_the_span(tmp_
     pack = write_pack(tmp_path, "{name: p, pipeline: [{name: works, scorer: no_errors}]}")
     evaluate(pack, write_traces(tmp_path / "traces.jsonl", spans), db=db)
 
-    found = as_json("diagnose", "latest", "--db", db)
+    found = command("diagnose", "latest", "--db", db, "--json").json
     [cause] = found["causes"]
     assert (cause["cause"], cause["items"]) == ("'lookup' failed: no order …", 15)
     example = cause["examples"][0]

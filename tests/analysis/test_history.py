@@ -18,7 +18,8 @@ from spanscore.evals.outcomes import Outcomes
 from spanscore.evals.pairing import Pairing
 from spanscore.store.local import LocalStore
 from tests.agents import whole, write_pack, write_traces
-from tests.analysis.stored import as_json, command, item, row, save_run
+from tests.analysis.stored import item, row, save_run
+from tests.command import command
 from tests.judging import asking_pack, prompt_of, write_rows
 from tests.model_server import ModelServer, completion
 from tests.support import third_party
@@ -61,14 +62,14 @@ def test_the_commands_take_live_and_gated_runs_and_a_packs_file(tmp_path, db):
     traces = write_traces(tmp_path / "traces.jsonl", [*whole(1), *whole(2, " ")])
     evaluate(pack, traces, min_pass_rate=0.9, db=db)
     command("replay", traces, "--pack", pack, "--db", db)
-    live, gated = as_json("runs", pack, "--db", db)["runs"]
+    live, gated = command("runs", pack, "--db", db, "--json").json["runs"]
     assert (live["state"], live["failed"], gated["gate"]["passed"]) == ("live", 1, False)
     assert gated["run_id"] in command("runs", "--db", db).stdout
 
     shown = command("history", pack, "--report", tmp_path / "h.md", "--db", db).stdout
     assert "NOT COMPARED" in shown
     assert "2 runs in 2 groups" in (tmp_path / "h.md").read_text()
-    [cause] = as_json("diagnose", live["run_id"], "--db", db)["causes"]
+    [cause] = command("diagnose", live["run_id"], "--db", db, "--json").json["causes"]
     assert cause["cause"] == "The answer is empty."
 
 
@@ -179,7 +180,7 @@ def test_alwms_paired_runs_give_its_regression_and_four_criterion_drops(tmp_path
     for answer in answers:
         cell = Item(id="p-one", input=answer["prompt_text"], output=answer["response_text"])
         evaluate(write_pack(tmp_path, json.dumps(pack)), cell, db=db)
-    found = as_json("history", "paired", "--db", db)
+    found = command("history", "paired", "--db", db, "--json").json
     total, *drops = found["regressions"]
     assert (total["measure"], total["old"], total["new"]) == ("mean", pytest.approx(0.82), 0.7)
     assert [one["criterion"] for one in drops] == ["brevity", "grounding", "structure", "task_fit"]
@@ -224,10 +225,10 @@ def test_a_judge_that_changes_its_mind_is_unstable_and_a_changed_output_is_not(t
         for options in ([], [], ["--no-cache"]):
             command("run", pack, data, *options, "--db", db)
             if not options:
-                assert as_json("history", pack, "--db", db)["unstable_judges"] == []
+                assert command("history", pack, "--db", db, "--json").json["unstable_judges"] == []
         data.write_text("input,output\nq0,new\nq2,newer\n")
         command("run", pack, data, "--db", db)
-    [judge] = as_json("history", pack, "--db", db)["unstable_judges"]
+    [judge] = command("history", pack, "--db", db, "--json").json["unstable_judges"]
     assert (judge["stage"], judge["judged_again"], judge["differently"]) == ("asks", 3, 1)
     [example] = judge["examples"]
     assert (example["item_id"], example["passed"], example["times"]) == ("2", 2, 3)

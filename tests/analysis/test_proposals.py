@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from spanscore.analysis.diagnosis.vetting import vetted
-from spanscore.errors import SpanscoreError
 from spanscore.evals.packs import parse_pack
 from spanscore.store.local import LocalStore
-from tests.analysis.stored import as_json, command, item, query, row, save_run
+from tests.analysis.stored import item, query, row, save_run
+from tests.command import command
 from tests.model_server import ModelServer, completion
 
 MODEL = "openai/gpt-4o-mini"
@@ -44,7 +44,7 @@ def test_proposals_are_checked_ranked_recorded_and_cached(model, db):
     ]
     model.replies = ["Let me think.", f"```json\n{json.dumps({'proposals': proposed})}\n```"]
     words = "diagnose", "a", "b", "--model", MODEL, "--db", db
-    first, second, third, *others = as_json(*words)["proposals"]
+    first, second, third, *others = command(*words, "--json").json["proposals"]
     assert (first["title"], first["run_ids"], first["confidence"]) == (
         "recurring",
         ["a", "b"],
@@ -75,8 +75,10 @@ def test_a_dry_run_and_a_cap_call_nothing_and_keep_the_diagnosis(model, db, tmp_
     assert re.search(
         r"about 1 model call.*\$.*Once only", command(*words, "--dry-run").stderr, re.S
     )
-    with pytest.raises(SpanscoreError, match="Raise --max-cost"):
-        command(*words, "--max-cost", "0", "--report", tmp_path / "d.md")
+    assert (
+        "Raise --max-cost"
+        in command(*words, "--max-cost", "0", "--report", tmp_path / "d.md", expect=2).stderr
+    )
     assert "Once only" in (tmp_path / "d.md").read_text()
     assert model.requests == []
 

@@ -38,7 +38,7 @@ def test_json_has_the_totals_and_show_gives_it_again(db, file):
 
 def test_a_failed_gate_exits_1_and_names_the_failures(db, file):
     done = spanscore("run", "agent-health", file, "--min-pass-rate", 0.9, "--db", db, expect=1)
-    assert f"has-answer {trace_id(2)}" in done.stdout
+    assert f"has-answer: {trace_id(2)}" in done.stdout
     assert "below the minimum of 90%" in done.stdout
 
 

@@ -8,15 +8,14 @@ from typing import Any, Literal, NamedTuple
 
 from spanscore.analysis.lookup import find_run
 from spanscore.analysis.reports.blocks import Block, Cell, Link, Report, Table, Text
-from spanscore.analysis.reports.figures import UNKNOWN, written
+from spanscore.analysis.reports.figures import OUTCOMES, UNKNOWN, outcomes, written
 from spanscore.errors import SpanscoreError
 from spanscore.evals.packs.document import Document
 from spanscore.evals.packs.finding import read_pack
-from spanscore.evals.wording import counted, suggestion
+from spanscore.evals.wording import counted, listed, suggestion
 from spanscore.store.api import Store
 
 _COUNTS = ("items", "passed", "failed", "skipped", "errors")
-_OUTCOMES = "pass/fail/skip/err"
 _GATES = {
     True: Cell("passed", "passed"),
     False: Cell("failed", "failed"),
@@ -33,6 +32,7 @@ class ListedRun(NamedTuple):
     state: Literal["finished", "unfinished", "live"]
     manifest: dict[str, Any]  # empty if the run has none
     summary: Mapping[str, Any]  # as `run --json` prints it; so far, if the run has not finished
+    campaign_id: str | None = None
 
     @property
     def git(self) -> Mapping[str, Any]:
@@ -49,6 +49,7 @@ class ListedRun(NamedTuple):
             "pack": self.pack,
             "pack_version": self.pack_version,
             "variant": self.variant,
+            "campaign_id": self.campaign_id,
             "state": self.state,
             **{key: self.summary[key] for key in (*_COUNTS, "pass_rate", "ci95")},
             "gate": self.summary["gate"],
@@ -61,17 +62,19 @@ class Listing(NamedTuple):
     older: int  # how many the limit left out
 
 
-def list_runs(store: Store, pack: str | None = None, *, limit: int | None = None) -> Listing:
+def list_runs(
+    store: Store, pack: str | None = None, *, limit: int | None = None, skip: int = 0
+) -> Listing:
     """Runs that only tried another's broken items again are not listed."""
     rows = store.query(
         "SELECT run_id, started_at, pack, pack_version, variant, live, manifest, summary,"
-        " count(*) OVER () AS total FROM runs"
+        " campaign_id, count(*) OVER () AS total FROM runs"
         " WHERE rerun_of IS NULL AND pack = coalesce($pack, pack)"
-        " ORDER BY started_at DESC, run_id DESC",
+        f" ORDER BY started_at DESC, run_id DESC OFFSET {skip:d}",
         {"pack": pack and stored_pack(store, pack)},
         max_rows=limit,
     ).to_pylist()
-    older = rows[0]["total"] - len(rows) if rows else 0
+    older = rows[0]["total"] - skip - len(rows) if rows else 0
     return Listing([_listed(store, row) for row in rows], older)
 
 
@@ -103,12 +106,15 @@ def _listed(store: Store, row: dict[str, Any]) -> ListedRun:
         "live" if row["live"] else "finished" if row["summary"] else "unfinished",
         json.loads(row["manifest"] or "{}"),
         summary,
+        row["campaign_id"],
     )
 
 
 def listing_report(listing: Listing) -> Report:
     rows = [cells(run) for run in listing.runs]
     blocks: list[Block] = [table_of(rows)] if rows else [Text("There is no run yet.")]
+    if campaigns := list(dict.fromkeys(filter(None, (run.campaign_id for run in listing.runs)))):
+        blocks.append(Text(f"Campaigns, for `spanscore show`: {listed(campaigns, most=3)}."))
     if listing.older:
         blocks.append(Text(f"Not shown: {counted(listing.older, 'older run')}. Raise --limit."))
     data = {"runs": [run.to_dict() for run in listing.runs], "older": listing.older}
@@ -126,7 +132,7 @@ def cells(run: ListedRun) -> dict[str, str | Cell]:
         "pack": f"{run.pack} {run.pack_version}",
         "variant": run.variant_in_words,
         "items": f"{summary['items']:,}",
-        _OUTCOMES: "/".join(f"{summary[count]:,}" for count in _COUNTS[1:]),
+        OUTCOMES: outcomes(summary),
         "pass rate": written(summary["pass_rate"], "rate") + (interval or ""),
         "gate": gate if run.state == "finished" else run.state,
         "commit": commit + "*" * bool(commit and run.git.get("dirty")),
@@ -139,5 +145,5 @@ def table_of(rows: list[dict[str, str | Cell]]) -> Table:
     return Table(
         header,
         [[row[name] or UNKNOWN for name in header] for row in rows],
-        numeric=[n for n, name in enumerate(header) if name in ("items", _OUTCOMES, "pass rate")],
+        numeric=[n for n, name in enumerate(header) if name in ("items", OUTCOMES, "pass rate")],
     )

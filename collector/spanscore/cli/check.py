@@ -18,6 +18,7 @@ def check(
     problems = []
     for source, pack in zip(packs, load_packs(packs), strict=True):
         try:
+            _check_template(pack)
             cells = f", {counted(_check_matrix(source, pack), 'cell')}" if pack.matrix else ""
         except SpanscoreError as error:
             problems.append(str(error))
@@ -26,6 +27,13 @@ def check(
         print(one_line(f"{source}: ok ({pack.name} {pack.version}, {stages}{cells})"))
     if problems:
         raise PackError("\n".join(problems))
+
+
+def _check_template(pack: "Pack") -> None:
+    if pack.reporting and pack.reporting.template:
+        from spanscore.analysis.reports.run.pack_report import PackReport
+
+        PackReport(pack.reporting)
 
 
 def _check_matrix(source: str, pack: "Pack") -> int:

@@ -13,7 +13,8 @@ def compare(
     a: Annotated[str, typer.Argument(help="A run, a baseline file, or a slice: version=1.4.")],
     b: Annotated[str, typer.Argument(help="The newer one, of the same kind.")],
     pack: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Compare slices by this pack's scores.")
+        str | None,
+        typer.Option("--pack", metavar="PACK", help="Compare slices by this pack's scores."),
     ] = None,
     where: Where = None,
     since: Since = None,
@@ -29,7 +30,7 @@ def compare(
     from spanscore.evals.sources import Filter
     from spanscore.store.sharing import open_store, scratch_store
 
-    check_reports(report or [], [db, Path(a), Path(b)])
+    check_reports(report or [], [db, *map(Path, filter(None, (a, b, pack)))])
     files_alone = all(map(os.path.isfile, (a, b)))
     with scratch_store() if files_alone else open_store(db, url, create=False) as store:
         sides = comparison.read_sides(store, a, b, pack=pack, within=Filter(where, since))

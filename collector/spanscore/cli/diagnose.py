@@ -10,7 +10,7 @@ from spanscore.errors import SpanscoreError
 
 
 def diagnose(
-    runs: Annotated[list[str], typer.Argument(help="The starts of runs' ids, or latest.")],
+    runs: Annotated[list[str], typer.Argument(help="Runs' or campaigns' ids, or latest.")],
     model: Annotated[
         str | None,
         typer.Option("--model", metavar="MODEL", help="Have it propose new stages and cases."),
@@ -31,7 +31,7 @@ def diagnose(
 
     if not (model or "").strip() and (dry_run or model is not None):
         raise SpanscoreError("Name the model that is to make proposals, with --model MODEL.")
-    check_reports(report or ())
+    check_reports(report or (), [db])
     proposals = None
     with open_store(db, url, create=False) as store:
         found = diagnose_runs(store, runs)

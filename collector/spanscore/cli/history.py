@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,8 +21,10 @@ def history(
 ) -> None:
     """Follow a pack's scores over time, and flag regressions and unstable judges."""
     from spanscore.analysis.history import history_report, pack_history
+    from spanscore.analysis.reports.files import check_reports
     from spanscore.store.sharing import open_store
 
+    check_reports(report or (), [db, Path(pack)])
     with open_store(db, url, create=False) as store:
         found = pack_history(store, pack, by=by or (), limit=limit)
     deliver(history_report(found), as_json=json, files=report)

@@ -25,8 +25,10 @@ from spanscore.cli.terminal import coloured, counted
 
 _MOST_ROWS = 40
 _LONGEST_CELL = 300
-_LONGEST_REASON = 400
+_LONGEST_REASON = 600
 _NARROWEST_COLUMN = 16
+_NARROWEST_PROSE = 10
+_LONGEST_ID = 32
 _WIDTH_OF_A_LOG = 120
 _GAP = "  "
 _INDENT = " " * 8
@@ -77,7 +79,7 @@ def _table(table: Table) -> Iterator[str]:
     ]
     rows = [[cell._replace(text=one_line(cell.text, _LONGEST_CELL)) for cell in r] for r in cells]
     columns = list(zip_longest(*rows, fillvalue=Cell("")))
-    widths = _fitted([max(cell_len(cell.text) for cell in column) for column in columns])
+    widths = _fitted([[cell.text for cell in column] for column in columns])
 
     def padded(column: int, text: str, cell: Cell) -> str:
         padding, text = " " * (widths[column] - cell_len(text)), coloured(text, cell.tone)
@@ -93,15 +95,23 @@ def _table(table: Table) -> Iterator[str]:
         yield f"No room for {counted(hidden, 'more column')}: use --report FILE."
 
 
-def _fitted(widths: list[int]) -> list[int]:
+def _fitted(columns: list[list[str]]) -> list[int]:
+    """Words that may be ids, and so get copied, are the last to be broken."""
+    widths = [max(map(cell_len, column)) for column in columns]
+    words = [max(map(cell_len, " ".join(column).split(" "))) for column in columns]
+    least = [word if word <= _LONGEST_ID else _NARROWEST_COLUMN for word in words]
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_OF_A_LOG
 
     def total(some: Sequence[int]) -> int:
         return sum(some) + len(_GAP) * (len(some) - 1)
 
-    for cap in range(max(widths, default=0), _NARROWEST_COLUMN - 1, -1):
-        if total(capped := [min(width, cap) for width in widths]) <= room:
-            return capped
+    def capped_at(cap: int) -> list[int]:
+        return [min(width, max(cap, word)) for width, word in zip(widths, least, strict=True)]
+
+    for limit in (room, max(room, _WIDTH_OF_A_LOG)):
+        for cap in range(max(widths, default=0), _NARROWEST_PROSE - 1, -1):
+            if total(capped := capped_at(cap)) <= limit:
+                return capped
     capped = [min(width, _NARROWEST_COLUMN) for width in widths]
     while total(capped) > max(room, _WIDTH_OF_A_LOG):
         capped.pop()

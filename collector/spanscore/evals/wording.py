@@ -2,15 +2,26 @@
 
 import traceback
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
 _MOST_CHOICES_LISTED = 16
+_LONGEST_NAME = 100
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], of: int = 0, most: int = 10) -> str:
+    """The first few. `of` is how many there are, if these are not all."""
+    shown = [
+        name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+        for name in names[:most]
+    ]
+    more = max(of, len(names)) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
 def commonest(messages: Counter[str], noun: str) -> list[str]:

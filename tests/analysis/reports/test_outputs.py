@@ -11,6 +11,7 @@ from spanscore.evals.packs import load_pack
 from tests.agents import trace_id, write_pack
 from tests.analysis.reports.hostile import HOSTILE
 from tests.analysis.reports.runs import run, run_as_told
+from tests.command import command
 
 
 @pytest.fixture(autouse=True)
@@ -203,3 +204,15 @@ def test_a_later_mistake_names_its_line_and_costs_no_other_file(shop, reporting,
     with pytest.raises(PackError, match=f"^mine.j2:2: .*{told}"):
         write_run_reports(*shop, files=[Path("r.md")], junit=Path("j.xml"), reporting=asked)
     assert files() == ["j.xml", "r.md"]
+
+
+def test_check_finds_a_mistake_in_the_packs_template(tmp_path):
+    (tmp_path / "t.j2").write_text("{{ run.pas_rate }}")
+    pack = "{name: p, pipeline: [{name: s, scorer: has_answer}], reporting: {template: t.j2}}"
+    refusal = command("check", write_pack(tmp_path, pack), expect=2).stderr
+    assert "did you mean 'pass_rate'" in refusal
+
+
+def test_a_history_is_not_written_over_its_pack(tmp_path):
+    (pack := tmp_path / "pack.json").write_text('{"name": "p"}')
+    assert "this command reads" in command("history", pack, "--report", pack, expect=2).stderr

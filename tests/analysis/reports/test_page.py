@@ -140,3 +140,14 @@ def test_any_values_stay_inside_the_chart(values):
 
 def test_a_chart_of_nothing_is_left_out():
     assert "<figure" not in blocks_as_html([Chart("lines", "c", {"s": [Mark("a", None)], "t": []})])
+
+
+def test_in_print_long_names_wrap_and_figures_do_not(opened):
+    table = Table(["W" * 90] * 2 + ["mean"] * 9, [["W" * 90] * 2 + ["0.974"] * 9], range(2, 11))
+    page = opened(Report("t", "", [table], {}), viewport={"width": 690, "height": 900})
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") == 690
+    lines = """cell => {
+        const range = new Range(); range.selectNodeContents(cell)
+        return range.getClientRects().length }"""
+    assert page.locator("td.number").first.evaluate(lines) == 1

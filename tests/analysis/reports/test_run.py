@@ -87,7 +87,7 @@ def test_the_terminal_ends_with_the_conclusion_and_tells_a_break_once(shop, caps
 def test_items_that_fail_alike_are_told_together(store, tmp_path, capsys):
     items = [Item(id=id_, input=why, output="fail") for id_, why in ("ax", "by", "cx")]
     print_run(store, run_as_told(store, tmp_path, items), as_json=False)
-    assert "failed  s a, c\n        x\nfailed  s b\n        y\n" in capsys.readouterr().out
+    assert "failed  s: a, c\n        x\nfailed  s: b\n        y\n" in capsys.readouterr().out
 
 
 def test_repeats_give_both_chances_and_the_flaky_items(store, tmp_path, capsys):

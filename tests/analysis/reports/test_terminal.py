@@ -50,3 +50,10 @@ def test_json_is_the_data_alone_and_a_file_has_the_appendix(capsys, tmp_path):
     assert json.loads(files[0].read_text()) == {"a": 1, "b": 2}
     assert f"Wrote {tmp_path / 'r.html'}. For a PDF" in err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["r.html", "r.json"]
+
+
+def test_an_id_is_not_broken_while_prose_can_wrap(capsys):
+    row = ["20260302-091500-3fa1c9", *["some words that can wrap"] * 6]
+    out = printed(capsys, Table(list("abcdefg"), [row]))
+    assert row[0] in out
+    assert max(map(len, out.splitlines())) <= 120

@@ -182,11 +182,11 @@ def test_a_free_axis_needs_something_to_take_it(write):
 
 
 def test_check_looks_into_every_cell_and_suite(write, command, tmp_path):
-    assert "2 stages, 2 cells" in command("check", write("model: [a, b]")).out
-    assert "cold.md" in command("check", write("prompt: [Hi, {file: cold.md}]"), expect=2).err
+    assert "2 stages, 2 cells" in command("check", write("model: [a, b]")).stdout
+    assert "cold.md" in command("check", write("prompt: [Hi, {file: cold.md}]"), expect=2).stderr
     (tmp_path / "broken.jsonl").write_text('{"input": "a"}\n{"input": \n')
     path = write("suite: [refunds.csv, broken.jsonl]")
-    assert "broken.jsonl" in command("check", path, expect=2).err
+    assert "broken.jsonl" in command("check", path, expect=2).stderr
 
 
 def test_the_matrix_in_the_docs_compiles(write, tmp_path):

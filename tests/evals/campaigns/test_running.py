@@ -7,6 +7,7 @@ from spanscore.errors import SpanscoreError, refuse
 from spanscore.evals.campaigns import CampaignRunner
 from spanscore.evals.runs.job import Job
 from spanscore.store.local import LocalStore
+from tests.agents import agent, write_traces
 from tests.evals.campaigns.support import calls, column, write_campaign, write_suite
 from tests.model_server import ModelServer, Reply, completion
 from tests.support import ROOT
@@ -68,14 +69,14 @@ def test_with_no_suite_the_data_is_on_the_command_line(command, tmp_path):
 )
 def test_options_that_do_not_fit_are_refused_before_any_call(command, tmp_path, words, said):
     pack = write_campaign(tmp_path, {"model": ["1", "2"]})
-    assert said in command("run", pack, *words, expect=2).err
+    assert said in command("run", pack, *words, expect=2).stderr
     assert calls(tmp_path) == []
 
 
 def test_a_mistake_in_the_last_suite_shows_before_the_first_call(command, tmp_path):
     (tmp_path / "b.csv").write_text("id,input\nx,1\nx,2\n")
     pack = write_campaign(tmp_path, {"suite": ["a.csv", "b.csv"], "model": ["1"]})
-    assert "'x'" in command("run", pack, expect=2).err
+    assert "'x'" in command("run", pack, expect=2).stderr
     assert calls(tmp_path) == []
 
 
@@ -85,7 +86,7 @@ def test_a_mistake_in_the_last_suite_shows_before_the_first_call(command, tmp_pa
 )
 def test_the_exit_code_is_the_worst_of_the_cells(command, tmp_path, models, code, word):
     pack = write_campaign(tmp_path, {"model": models}, gate={"min_pass_rate": 0.7})
-    assert word in command("run", pack, expect=code).out
+    assert word in command("run", pack, expect=code).stdout
 
 
 def interrupted(db, pack, after):
@@ -111,7 +112,7 @@ def test_resume_goes_on_from_an_interruption(command, tmp_path, db):
         ["done", *["pending"] * 2],
         None,
     )
-    assert "2 of 3 cells did not finish" in command("show", campaign_id[-6:]).out
+    assert "2 of 3 cells did not finish" in command("show", campaign_id[-6:]).stdout
     calls(tmp_path)
     report = command("run", "--resume", campaign_id[:-2], "--json").json
     assert (report["campaign_id"], column(report, "passed")) == (campaign_id, [1, 2, 3])
@@ -127,7 +128,7 @@ def test_resume_goes_on_from_an_interruption(command, tmp_path, db):
 def test_resume_refuses_a_changed_pack_or_target(command, tmp_path, db, file, old, new):
     campaign_id = interrupted(db, write_campaign(tmp_path, {"model": ["1", "2"]}), after=1)
     (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
-    assert "have changed" in command("run", "--resume", campaign_id, expect=2).err
+    assert "have changed" in command("run", "--resume", campaign_id, expect=2).stderr
 
 
 def test_cells_are_not_compared_if_their_data_changed_in_between(command, tmp_path, db):
@@ -167,11 +168,11 @@ def test_a_cell_that_cannot_run_stops_no_other_and_is_no_pass(command, tmp_path)
         [None, 4],
     )
     assert ended.json["gate"]["passed"] is None
-    shown = command("show", ended.json["campaign_id"]).out
+    shown = command("show", ended.json["campaign_id"]).stdout
     assert "1 of 2 cells could not run" in shown
     assert "key" in ended.json["cells"][0]["problem"]
-    stored = command("sql", "from campaigns", "--format", "json").out
-    assert "0123456789" not in stored + shown + ended.err
+    stored = command("sql", "from campaigns", "--format", "json").stdout
+    assert "0123456789" not in stored + shown + ended.stderr
 
 
 def test_one_cap_covers_all_the_cells_and_all_the_sittings(command, tmp_path):
@@ -195,5 +196,23 @@ def test_one_question_covers_the_cost_of_all_the_cells(command, tmp_path):
         pack = model_campaign(tmp_path, server.url, models, rows=60)
         plan = command("run", pack, "--dry-run", "--json").json
         assert max(column(plan, "likely_usd")) < 1 < plan["likely_usd"]
-        assert "add --yes" in command("run", pack, expect=2).err
+        assert "add --yes" in command("run", pack, expect=2).stderr
     assert server.requests == []
+
+
+def test_a_target_is_not_varied_over_traces_which_it_never_answers(command, tmp_path):
+    pack = write_campaign(tmp_path, {"model": ["1", "2"], "suite": ["traces.json"]})
+    write_traces(tmp_path / "traces.json", [agent(1)])
+    assert "model would have no effect" in command("run", pack, expect=2).stderr
+
+
+def test_a_campaign_is_listed_and_diagnosed_and_its_errors_are_told_once(command, tmp_path):
+    stages = [{"name": name, "scorer": "exact_match"} for name in ("one", "two")]
+    pack = write_campaign(tmp_path, {"model": ["4", "3-crash"]}, pipeline=stages)
+    name = command("run", pack, "--json", expect=3).json["campaign_id"]
+    assert "3/0/0/1" in command("show", name).stdout
+    assert name in command("runs").stdout
+    assert len(command("diagnose", name, "--json").json["run_ids"]) == 2
+    assert command("diagnose", name).stdout.count("error   one, two: ") == 1
+    assert command("show", "latest").stdout.count("ValueError: crash") == 1
+    assert "0 in A and 1 in B" in command("compare", "latest~1", "latest").stdout

@@ -1,4 +1,4 @@
-"""Heat tables of variants by prompt, and by item."""
+"""Heat tables of variants by one axis, and by item."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -9,31 +9,31 @@ from spanscore.analysis.reports.blocks import Block, Cell, Details, Heading, Lin
 from spanscore.analysis.reports.figures import UNKNOWN, written
 from spanscore.analysis.reports.text import one_line
 from spanscore.evals.outcomes import pass_rate
-from spanscore.evals.packs.matrix_axes import PROMPT
 from spanscore.evals.wording import counted
 
 _MOST_COLUMNS = 8
+_ROOM_FOR_NAMES = 100  # characters; past that, cells go by their numbers
 _MOST_ITEMS = 30
 _MOST_SUITES_OPEN = 4
 _WORDS = {"p": "pass", "f": "fail", "e": "error", "s": "skipped"}
 
 
-def by_prompt(found: Found) -> Iterator[Block]:
-    prompts = found["axes"].get(PROMPT, ())
-    others = [axis for axis in found["axes"] if axis != PROMPT and len(found["axes"][axis]) > 1]
-    if len(prompts) < 2:
+def by_axis(found: Found, across: str) -> Iterator[Block]:
+    labels = found["axes"].get(across, ())
+    others = [axis for axis in found["axes"] if axis != across and len(found["axes"][axis]) > 1]
+    if len(labels) < 2:
         return
     rows: dict[tuple[str, ...], list[Cell]] = {}
     for cell in found["cells"]:
         rate = cell["pass_rate"]
         shown = Cell(written(rate, "rate"), heat=_heat(rate), link=link_to(cell))
         rows.setdefault(tuple(cell["variant"][axis] for axis in others), []).append(shown)
-    names = [" · ".join(labels) or "pass rate" for labels in rows]
-    yield Heading("Pass rate by prompt")
-    if len(prompts) > max(_MOST_COLUMNS, len(rows)):
-        yield _table(PROMPT, prompts, names, list(zip(*rows.values(), strict=True)))
+    names = [name_of(dict(zip(others, row, strict=True)), others) or "pass rate" for row in rows]
+    yield Heading(f"Pass rate by {across}")
+    if len(labels) > max(_MOST_COLUMNS, len(rows)):
+        yield _table(across, labels, names, list(zip(*rows.values(), strict=True)))
     else:
-        yield _table(" · ".join(others), names, prompts, list(rows.values()))
+        yield _table(" · ".join(others), names, labels, list(rows.values()))
 
 
 def by_item(found: Found) -> Iterator[Block]:
@@ -79,6 +79,8 @@ def _items(grid: Found, every_cell: list[Found]) -> Iterator[Block]:
         said += f" Here are the {len(shown)} that divide the cells most; the JSON has all."
     yield Text(said)
     if narrow:
+        if sum(map(len, names)) > _ROOM_FOR_NAMES:
+            names = [f"#{cell['cell']}" for cell in cells]
         yield _table("item", [_item(grid, place) for place in shown], names, rows)
     else:
         header = [one_line(id_, 16) for id_ in ids]

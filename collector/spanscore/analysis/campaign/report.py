@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from spanscore.analysis.campaign.findings import Found, axes_of, findings
-from spanscore.analysis.campaign.grids import by_item, by_prompt, link_to
+from spanscore.analysis.campaign.grids import by_axis, by_item, link_to
 from spanscore.analysis.campaign.names import name_of, varying
 from spanscore.analysis.campaign.squares import names_in, pairwise, title_of
 from spanscore.analysis.reports.blocks import (
@@ -21,12 +21,19 @@ from spanscore.analysis.reports.blocks import (
     Text,
     Tone,
 )
-from spanscore.analysis.reports.figures import UNKNOWN, between, dollars, written
-from spanscore.analysis.reports.text import listed
+from spanscore.analysis.reports.figures import (
+    OUTCOMES,
+    UNKNOWN,
+    between,
+    dollars,
+    outcomes,
+    written,
+)
 from spanscore.errors import SpanscoreError
 from spanscore.evals.campaigns import CampaignRunner, stored_campaign
+from spanscore.evals.packs.matrix_axes import PROMPT
 from spanscore.evals.runs.estimate import Estimate
-from spanscore.evals.wording import counted
+from spanscore.evals.wording import counted, listed
 from spanscore.store.api import Store
 
 _MOST_TOLD = 5
@@ -41,7 +48,8 @@ _OTHERWISE = {
 }
 
 
-def campaign_report(store: Store, campaign_id: str) -> Report:
+def campaign_report(store: Store, campaign_id: str, across: str = PROMPT) -> Report:
+    """`across` is the axis along the top of the heat map of pass rates."""
     if not (campaign := stored_campaign(store, campaign_id)):
         raise SpanscoreError(f"No campaign has the id {campaign_id!r}.")
     found = findings(store, campaign)
@@ -50,7 +58,7 @@ def campaign_report(store: Store, campaign_id: str) -> Report:
         *(Text(warning, warning=True) for warning in found["warnings"]),
         *_cells(found),
         *_troubles(found),
-        *by_prompt(found),
+        *by_axis(found, across),
         *pairwise(found),
         *by_item(found),
     ]
@@ -139,9 +147,7 @@ def _cells(found: Found) -> Iterator[Block]:
         marks = [Mark(name_of(c["variant"], axes), c["pass_rate"], c["ci95"]) for c in cells]
         yield Chart("intervals", "Pass rate, with 95% intervals", {"": marks})
     columns = {
-        "items": [written(cell["items"]) for cell in cells],
-        "errors": [written(cell["errors"]) for cell in cells],
-        "skipped": [written(cell["skipped"]) for cell in cells],
+        OUTCOMES: [outcomes(cell) if cell["run_id"] else UNKNOWN for cell in cells],
         "pass rate": [written(cell["pass_rate"], "rate") for cell in cells],
         "95% interval": [between(cell["ci95"], "rate") for cell in cells],
         "mean": [written(cell["mean"]) for cell in cells],
@@ -149,7 +155,7 @@ def _cells(found: Found) -> Iterator[Block]:
         "p50": [_time(cell, "p50_seconds") for cell in cells],
         "p95": [_time(cell, "p95_seconds") for cell in cells],
     }
-    columns = {name: texts for name, texts in columns.items() if set(texts) - {UNKNOWN, "0"}}
+    columns = {name: texts for name, texts in columns.items() if set(texts) != {UNKNOWN}}
     rows: list[list[str | Cell]] = [
         [
             Cell(str(cell["cell"]), link=link_to(cell)),

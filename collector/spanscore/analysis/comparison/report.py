@@ -8,6 +8,8 @@ from spanscore.analysis.reports.blocks import (
     Cell,
     Chart,
     Conclusion,
+    Finding,
+    Findings,
     Heading,
     Link,
     Mark,
@@ -18,8 +20,8 @@ from spanscore.analysis.reports.blocks import (
     Unit,
 )
 from spanscore.analysis.reports.figures import between, written
-from spanscore.evals.gates.verdict import listed
-from spanscore.evals.wording import counted
+from spanscore.analysis.reports.text import one_line
+from spanscore.evals.wording import counted, listed
 
 _COUNTS = ("items", "passed", "failed", "skipped", "errors")
 _EFFORT: dict[str, tuple[str, Unit]] = {
@@ -28,19 +30,20 @@ _EFFORT: dict[str, tuple[str, Unit]] = {
     "input_tokens": ("input tokens", "number"),
     "output_tokens": ("output tokens", "number"),
 }
+_LONGEST_NAME, _LONGEST_REASON = 80, 200
 _WORDS = {"passed": "BETTER", "failed": "WORSE", None: "NO CLEAR DIFFERENCE"}
 
 Found = dict[str, Any]
 
 
-def comparison_report(found: Found) -> Report:
+def comparison_report(found: Found, *, items: bool = True) -> Report:
+    """Without `items`, the caller shows those that broke or were fixed."""
     blocks = [
         _conclusion(found),
         *_sides(found),
         *_rates(found),
         *_means(found),
-        *_changed(found, "broken"),
-        *_changed(found, "fixed"),
+        *(block for how in ("broken", "fixed") if items for block in _changed(found, how)),
         *_changes(found),
     ]
     return Report(
@@ -61,6 +64,8 @@ def _conclusion(found: Found) -> Conclusion:
         alike = "item" if found["paired"] else "shared input"
         told = f"{counts['broken']:,} broken and {counts['fixed']:,} fixed"
         reasons.append(f"Of {counted(found['matched'], alike)}: {told}.")
+    if (errors := [found[side]["errors"] for side in "ab"]) != [0, 0]:
+        reasons.append("Errors are left out of the rates: {:,} in A and {:,} in B.".format(*errors))
     if any(change["axis"] == "scoring" for change in found["changes"]):
         reasons.append("The scoring differs, which may be the cause of any difference.")
     tone = _direction(rate)
@@ -115,14 +120,8 @@ def _means(found: Found) -> Iterator[Block]:
 def _changed(found: Found, how: str) -> Iterator[Block]:
     if not (items := found[how]):
         return
-    traced = any(item["a_trace_id"] and item["b_trace_id"] for item in items)
-    header = ["item", "stage", "why it fails" if how == "broken" else "why it failed"]
-    rows = [[_item(item), item["stage"] or "", _why(item)] for item in items]
-    if traced:
-        header.append("where the tool calls part")
-        rows = [[*row, _parting(item)] for row, item in zip(rows, items, strict=True)]
     yield Heading(f"{how.capitalize()} in B")
-    yield Table(header, rows, more=found["counts"][how] - len(items))
+    yield Findings([_finding(item, how) for item in items], found["counts"][how] - len(items))
 
 
 def _changes(found: Found) -> Iterator[Block]:
@@ -132,24 +131,36 @@ def _changes(found: Found) -> Iterator[Block]:
         yield Table(["part", "from A to B"], rows)
 
 
-def _item(item: Found) -> Cell:
+def _finding(item: Found, how: str) -> Finding:
+    trace_id, broken = item.get("trace_id"), how == "broken"
+    return Finding(
+        "broke" if broken else "fixed",
+        "failed" if broken else "passed",
+        one_line(_name(item), _LONGEST_NAME),
+        f"{why(item, how)} {where_calls_part(item)}".strip(),
+        Link("trace", trace_id, item["span_id"]) if trace_id else None,
+    )
+
+
+def _name(item: Found) -> str:
     """A row's number or a trace's id says less than its input."""
     telling = not (item["id"].isdigit() or item["id"] == item["b_trace_id"])
-    name = item["id"] if telling or not item.get("input") else f"{item['id'][:8]}: {item['input']}"
-    trace_id = item.get("trace_id")
-    return Cell(name, link=Link("trace", trace_id, item["span_id"]) if trace_id else None)
+    return item["id"] if telling or not item.get("input") else f"{item['id'][:8]}: {item['input']}"
 
 
-def _why(item: Found) -> str:
-    reason = item.get("reason") or ""
-    return f"{reason} (at the span {item['span']})" if item.get("span") else reason
+def why(item: Found, how: str) -> str:
+    who = "B fails" if how == "broken" else "A failed"
+    said = f"{who} {item['stage']}" if item["stage"] else who
+    said += f", at the span {item['span']}" if item.get("span") else ""
+    reason = one_line(item.get("reason") or "", _LONGEST_REASON)
+    return f"{said}: {reason}" if reason else f"{said}."
 
 
-def _parting(item: Found) -> str:
+def where_calls_part(item: Found) -> str:
     if not (parting := item["divergence"]):
-        return "They are the same." if item["a_trace_id"] and item["b_trace_id"] else ""
+        return "No tool call differs." if item["a_trace_id"] and item["b_trace_id"] else ""
     a, b = (parting[side]["call"] if parting[side] else "no call" for side in "ab")
-    return f"Call {parting['position'] + 1}: A has {a}; B has {b}."
+    return f"They part at tool call {parting['position'] + 1}: A has {a}; B has {b}."
 
 
 def _row(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from spanscore.analysis.diagnosis.causes import Cause, causes_of
 from spanscore.analysis.diagnosis.contrasts import Contrasts, contrasts_of
+from spanscore.evals.campaigns import stored_campaign
 from spanscore.evals.runs.naming import resolve_run
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.store import results
@@ -20,8 +21,8 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose_runs(store: Store, runs: Sequence[str]) -> Diagnosis:
-    """A run is named by the start of its id, or as `latest`. A live one is taken as it stands."""
-    run_ids = sorted({resolve_run(store, name) for name in runs})
+    """A run is named as in `resolve_run`, or by its campaign. A live one is taken as it stands."""
+    run_ids = sorted({run_id for name in runs for run_id in _runs_of(store, name)})
     outcomes = store.query(
         f"SELECT outcome, count(*) FROM (SELECT {OVERALL_SQL} AS outcome FROM scores"
         f" WHERE run_id IN {among('runs')} GROUP BY run_id, item_id, repeat) GROUP BY outcome",
@@ -34,3 +35,9 @@ def diagnose_runs(store: Store, runs: Sequence[str]) -> Diagnosis:
         causes_of(store, run_ids),
         contrasts_of(store, run_ids),
     )
+
+
+def _runs_of(store: Store, name: str) -> list[str]:
+    campaign = stored_campaign(store, name)
+    cells = [cell for cell in campaign.cells if cell.state != "error"] if campaign else []
+    return [cell.run_id for cell in cells if cell.run_id] or [resolve_run(store, name)]

@@ -1,5 +1,6 @@
 """A diagnosis as a report."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,12 +26,13 @@ from spanscore.analysis.reports.blocks import (
     Tone,
 )
 from spanscore.analysis.reports.figures import written
-from spanscore.analysis.reports.text import listed, one_line
-from spanscore.evals.wording import counted
+from spanscore.analysis.reports.text import one_line
+from spanscore.evals.wording import counted, listed
 
 if TYPE_CHECKING:
     from spanscore.analysis.diagnosis.proposals import Proposal
 
+_LONGEST_ID = 80
 _MOST_CAUSES = 20
 _MOST_CONTRASTS = 20
 _MOST_CHARTED = 8
@@ -56,10 +58,10 @@ def diagnosis_report(diagnosis: Diagnosis, proposals: Sequence["Proposal"] | Non
         for tone, name in _OUTCOMES.items()
     ]
     blocks: list[Block] = [Scorecard(figures)]
-    if diagnosis.causes:
-        blocks += _causes(diagnosis)
+    if causes := _told_once(diagnosis.causes):
+        blocks += _causes(causes, len(diagnosis.run_ids))
         blocks += _contrasts(diagnosis.contrasts) if counts["failed"] else ()
-        blocks += _examples(diagnosis.causes[:_MOST_CAUSES])
+        blocks += _examples(causes[:_MOST_CAUSES])
     else:
         blocks.append(Text("Nothing failed or erred."))
     blocks += () if proposals is None else _proposals(proposals)
@@ -75,27 +77,41 @@ def diagnosis_report(diagnosis: Diagnosis, proposals: Sequence["Proposal"] | Non
         "contrasts": list(map(_contrast_data, diagnosis.contrasts.found)),
         "proposals": None if proposals is None else [one._asdict() for one in proposals],
     }
-    runs = listed(diagnosis.run_ids, len(diagnosis.run_ids), 3)
+    runs = listed(diagnosis.run_ids, most=3)
     return Report(
         "Diagnosis", f"{counted(diagnosis.outcomes.total(), 'item')} in {runs}", blocks, data
     )
 
 
-def _causes(diagnosis: Diagnosis) -> Iterator[Block]:
+def _causes(causes: Sequence[Cause], runs: int) -> Iterator[Block]:
     def finding(cause: Cause) -> Finding:
         tally = counted(cause.items, "item")
         tally += f", {counted(cause.scores, 'time')}" if cause.scores != cause.items else ""
-        if len(diagnosis.run_ids) > 1:
-            tally += f", in {len(cause.run_ids):,} of {len(diagnosis.run_ids):,} runs"
+        if runs > 1:
+            tally += f", in {len(cause.run_ids):,} of {runs:,} runs"
         first = cause.examples[0]
-        subject = f"{cause.stage}: {tally}, such as {first.item_id}"
-        subject += f" (trace {first.trace_id})" if _has_own_trace(first) else ""
-        subject += f" at {first.span}" if first.span else ""
-        return Finding(cause.outcome, _tone(cause), subject, _in_words(cause), _link(first))
+        example = f"such as {one_line(first.item_id, _LONGEST_ID)}"
+        example += f" (trace {first.trace_id})" if _has_own_trace(first) else ""
+        example += f", at {first.span}" if first.span else ""
+        subject = f"{cause.stage}: {_in_words(cause)}"
+        return Finding(cause.outcome, _tone(cause), subject, f"{tally}, {example}.", _link(first))
 
-    shown = diagnosis.causes[:_MOST_CAUSES]
+    shown = causes[:_MOST_CAUSES]
     yield Heading("Causes")
-    yield Findings(list(map(finding, shown)), len(diagnosis.causes) - len(shown))
+    yield Findings(list(map(finding, shown)), len(causes) - len(shown))
+
+
+def _told_once(causes: Sequence[Cause]) -> list[Cause]:
+    """A target's crash is an error of every stage, and still one cause."""
+    alike: defaultdict[object, list[Cause]] = defaultdict(list)
+    for cause in causes:
+        items = tuple(one.item_id for one in cause.examples)
+        same = (cause.cause, cause.scores, items) if cause.outcome == "error" else id(cause)
+        alike[same].append(cause)
+    return [
+        same[0]._replace(stage=listed([one.stage for one in same], most=3))
+        for same in alike.values()
+    ]
 
 
 def _has_own_trace(example: Example) -> bool:
@@ -176,7 +192,7 @@ def _proposals(proposals: Sequence["Proposal"]) -> Iterator[Block]:
         else "The model proposed nothing."
     )
     for one in proposals:
-        seen = listed(one.run_ids, len(one.run_ids), 3) or "no run"
+        seen = listed(one.run_ids, most=3) or "no run"
         reason = f"{one.rationale} Confidence: {one.confidence}. Seen in {seen}."
         yield Findings([Finding(one.kind, "error" if one.problem else "passed", one.title, reason)])
         if one.problem:

@@ -46,7 +46,9 @@ def history_report(history: History) -> Report:
     if history.unfinished:
         blocks.append(Text(f"Left out: {counted(history.unfinished, 'unfinished run')}."))
     if history.older:
-        blocks.append(Text(f"Left out: {counted(history.older, 'older run')}. Raise --limit."))
+        blocks.append(
+            Text(f"Left out: {counted(history.older, 'older run')}. Raise --limit.", hint=True)
+        )
     runs = counted(sum(len(line.runs) for line in history.lines), "run")
     subtitle = f"{runs} in {counted(len(history.lines), 'group')}, by {', '.join(history.by)}"
     return Report(f"History of {history.pack}", subtitle, blocks, history_data(history))
@@ -143,7 +145,7 @@ def _judges(judges: Sequence[Wavering]) -> Iterator[Block]:
         Finding(
             "varies",
             "skipped",
-            f"{one.stage}  {example['item_id']}",
+            f"{one.stage}: {example['item_id']}",
             f"The same output passed {example['passed']:,} of {counted(example['times'], 'time')}, "
             f"with scores from {between((example['lowest'], example['highest']), 'number')}.",
             Link("run", example["run_id"], example["item_id"]),

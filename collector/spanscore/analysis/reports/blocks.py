@@ -32,6 +32,7 @@ class Heading:
 class Text:
     text: str
     warning: bool = False
+    hint: bool = False  # it tells what to type, where the workbench has a control
 
 
 @dataclass(frozen=True)

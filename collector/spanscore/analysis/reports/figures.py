@@ -1,12 +1,14 @@
 """Numbers as reports write them."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # every command imports this module, and the blocks are slow to define
     from spanscore.analysis.reports.blocks import Unit
 
 UNKNOWN = "-"
+OUTCOMES = "pass/fail/skip/err"
 
 
 def written(value: float | None, unit: "Unit" = "number", *, signed: bool = False) -> str:
@@ -32,6 +34,11 @@ def between(interval: tuple[float, float] | None, unit: "Unit", *, signed: bool 
     if interval is None:
         return UNKNOWN
     return " to ".join(written(end, unit, signed=signed) for end in interval)
+
+
+def outcomes(totals: Mapping[str, Any]) -> str:
+    """For a column headed `OUTCOMES`."""
+    return "/".join(f"{totals[count]:,}" for count in ("passed", "failed", "skipped", "errors"))
 
 
 def _percent(share: float) -> str:

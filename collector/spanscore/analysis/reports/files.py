@@ -1,6 +1,7 @@
 """A report as a file, in the format that its suffix names."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +33,7 @@ def written_as(path: Path) -> Path:
 
 def check_file(path: Path, inputs: Sequence[Path] = ()) -> None:
     with _draft_of(path):
-        if path.exists() and any(one.exists() and one.samefile(path) for one in inputs):
+        if path.exists() and any(os.path.exists(one) and one.samefile(path) for one in inputs):  # noqa: PTH110 (it can raise)
             raise DataError(f"{path} is a file that this command reads. Write to another file.")
 
 

@@ -1,9 +1,6 @@
 """Users' text, made safe to show anywhere."""
 
 import re
-from collections.abc import Sequence
-
-_LONGEST_NAME = 100
 
 # Control codes, marks that reorder a line, and what UTF-8 or XML cannot hold.
 _CONTROL = re.compile(
@@ -26,9 +23,3 @@ def lines(text: str) -> str:
 
 def and_more(count: int) -> str:
     return f"…and {count:,} more."
-
-
-def listed(names: Sequence[str], count: int, most: int = 10) -> str:
-    """The first few of `count` names."""
-    shown = [one_line(name, _LONGEST_NAME) for name in names[:most]]
-    return ", ".join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")

@@ -1,7 +1,7 @@
 """The cells of a job whose pack has a matrix, and all that can be wrong with them beforehand."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -80,11 +80,16 @@ def new_warnings(pack: Pack, cells: Sequence[Planned]) -> list[str]:
     return [warning for warning in found if warning not in pack.warnings]
 
 
+def target_axes(axes: Iterable[str]) -> list[str]:
+    """Those that count only if the target is called."""
+    return [axis for axis in axes if axis not in (SUITE, SCORING)]
+
+
 def _check_options(job: Job, axes: list[str]) -> None:
     """An option that overrode an axis would leave its labels on results that are not theirs."""
     if job.overrides.model and MODEL in axes:
         raise SpanscoreError("The pack's matrix names the models. Use --variant model=LABEL.")
-    if job.outputs and (unused := [axis for axis in axes if axis not in (SUITE, SCORING)]):
+    if job.outputs and (unused := target_axes(axes)):
         raise SpanscoreError(f"With --outputs no target is called, so {unused[0]} has no effect.")
 
 

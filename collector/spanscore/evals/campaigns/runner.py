@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spanscore.errors import SpanscoreError, StoreError
-from spanscore.evals.campaigns.plan import Planned, new_warnings, plan
+from spanscore.evals.campaigns.plan import Planned, new_warnings, plan, target_axes
 from spanscore.evals.campaigns.state import Campaign, Cell, State
 from spanscore.evals.ledger import run_budget
 from spanscore.evals.packs import Pack
@@ -93,6 +93,12 @@ class CampaignRunner:
     def _look_at(self, cell: Cell, planned: Planned) -> Due:
         with self._runner(cell, planned.job, planned.pack) as runner:
             self.inputs.update(runner.inputs)
+            if not runner.data.target_calls and (unused := target_axes(cell.variant)):
+                source = ", ".join(map(str, planned.job.data)) or "the stored traces"
+                raise SpanscoreError(
+                    f"There is no row for the target to answer in {source}, so {unused[0]} would "
+                    "have no effect. Name a dataset; `spanscore dataset` makes one from traces."
+                )
             size = runner.data.size
             estimate = runner.estimate if planned.pack.calls_models else Estimate(items=size or 0)
         return Due(cell, planned, size, estimate)

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from spanscore.evals.gates.verdict import Check, listed
+from spanscore.evals.gates.verdict import Check
 from spanscore.evals.outcomes import Outcomes, pass_rate
 from spanscore.evals.packs.schema import Gate, StageGate
 from spanscore.evals.totals import Tally, Totals
-from spanscore.evals.wording import counted
+from spanscore.evals.wording import counted, listed
 
 
 def minimums(gate: Gate, tally: Tally) -> Iterator[Check]:

@@ -18,8 +18,8 @@ from spanscore.analysis.reports.blocks import (
     Tone,
 )
 from spanscore.analysis.reports.run.totals import Summary
-from spanscore.analysis.reports.text import listed, one_line
-from spanscore.evals.wording import counted
+from spanscore.analysis.reports.text import one_line
+from spanscore.evals.wording import counted, listed
 
 _VERDICTS: dict[bool | None, tuple[str, Tone]] = {
     True: ("passed", "passed"),
@@ -116,22 +116,25 @@ def problems(found: RunReport) -> Iterator[Block]:
     for one in found.problems:
         if one.outcome != "failed" or (one.stage, one.item_id) not in told:
             alike[one.outcome, one.stage, one.reason or ""][one.item_id] = None
+    stages = defaultdict(list)  # a target's crash is an error of every stage, and is told once
+    for (outcome, stage, reason), ids in alike.items():
+        stages[outcome, reason, tuple(islice(ids, _MOST_ALIKE))].append(stage)
     findings = [
         Finding(
             outcome,
             cast(Tone, outcome),
-            f"{stage} {', '.join(one_line(id_, _LONGEST_ID) for id_ in islice(ids, _MOST_ALIKE))}",
+            f"{listed(names, most=3)}: {listed(first)}",
             one_line(reason, _LONGEST_REASON),
-            Link("run", run["run_id"], next(iter(ids))),
+            Link("run", run["run_id"], first[0]),
         )
-        for (outcome, stage, reason), ids in alike.items()
+        for (outcome, reason, first), names in stages.items()
     ]
     if findings := [*findings, *_skips(found)]:
         yield Findings(findings)
     count = sum(totals["failed"] + totals["errors"] for totals in run["stages"].values())
     if count > len(found.problems) or any(len(ids) > _MOST_ALIKE for ids in alike.values()):
         query = f"from scores where run_id = '{run['run_id']}' and outcome in ('failed', 'error')"
-        yield Text(f'For all {count:,} failures and errors: spanscore sql "{query}"')
+        yield Text(f'For all {count:,} failures and errors: spanscore sql "{query}"', hint=True)
 
 
 def _skips(found: RunReport) -> Iterator[Finding]:
@@ -139,5 +142,5 @@ def _skips(found: RunReport) -> Iterator[Finding]:
     for stage, count, reason in found.skips:
         alike[count, reason].append(stage)
     for (count, reason), stages in alike.items():
-        subject = f"{listed(stages, len(stages))} ({counted(count, 'time')})"
+        subject = f"{listed(stages)} ({counted(count, 'time')})"
         yield Finding("skipped", "skipped", subject, one_line(reason or "", _LONGEST_REASON))

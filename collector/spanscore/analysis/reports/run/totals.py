@@ -16,8 +16,7 @@ from spanscore.analysis.reports.blocks import (
     Tone,
 )
 from spanscore.analysis.reports.figures import UNKNOWN, between, dollars, written
-from spanscore.analysis.reports.text import listed
-from spanscore.evals.wording import counted
+from spanscore.evals.wording import counted, listed
 
 Summary = Mapping[str, Any]  # as `run --json` prints it
 
