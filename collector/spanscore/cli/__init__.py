@@ -28,6 +28,7 @@ from spanscore.cli import (
     sql,
 )
 from spanscore.cli.terminal import LogFormatter, warn
+from spanscore.cli.users_code import leave_threads_behind
 from spanscore.errors import SpanscoreError
 
 app = typer.Typer(
@@ -85,8 +86,14 @@ def main() -> None:
     logging.basicConfig(handlers=[handler])
     # Reading and scoring make many objects, and collecting them often would slow both.
     gc.set_threshold(50_000)
+    code = 1
     try:
         app()
+    except SystemExit as ending:
+        code = ending.code if isinstance(ending.code, int) else int(ending.code is not None)
+        raise
     except SpanscoreError as error:
         warn(str(error))
-        sys.exit(2)
+        sys.exit(code := 2)
+    finally:
+        leave_threads_behind(code)

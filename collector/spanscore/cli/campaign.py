@@ -1,13 +1,12 @@
 """A campaign in a terminal: what `run` and `show` do with a pack's matrix."""
 
-import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spanscore.cli import users_code
 from spanscore.cli.delivery import Destinations
 from spanscore.cli.gating import EXIT_CODES
 from spanscore.cli.reading import Problems
@@ -48,7 +47,7 @@ def run_campaign(
 
     problems = Problems()
     resumed = stored_campaign(store, campaign_id) if campaign_id else None
-    with redirect_stdout(sys.stderr):  # a scorer's print() must not spoil the results
+    with users_code.contained():
         runner = CampaignRunner(job, pack, store, on_problem=problems.report, resumed=resumed)
         problems.insist_on_none()
         check_reports(reports, list(runner.inputs))
@@ -100,7 +99,7 @@ def names_its_data(job: "Job") -> bool:
     """Whether the pack has suites, and so needs no store to be there already."""
     from spanscore.evals.packs import matrix
 
-    with redirect_stdout(sys.stderr):
+    with users_code.contained():
         labels = job.load_pack().matrix
     return "suite" in labels or bool(matrix.details(labels).suite)
 

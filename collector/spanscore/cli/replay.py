@@ -1,11 +1,10 @@
-import sys
 from collections.abc import Iterable
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spanscore.cli import users_code
 from spanscore.cli.options import DEFAULT_DB, Db, Judge, MaxCalls, MaxCost, Url, caps, load_packs
 from spanscore.cli.reading import TraceFiles
 from spanscore.cli.terminal import counted, one_line, progress, warn
@@ -85,7 +84,7 @@ def _store_and_score(
     loaded = live_packs(packs)
     with (
         open_store(db, url) as store,
-        redirect_stdout(sys.stderr),  # scorers may print
+        users_code.contained(),
         Replay(store, loaded, daily) as replay,
     ):
         replay.take(batches if paced else map(Batch.joined, in_pieces(batches)))

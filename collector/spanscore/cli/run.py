@@ -1,13 +1,12 @@
 import json as json_
-import sys
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spanscore.cli import gating, options
+from spanscore.cli import gating, options, users_code
 from spanscore.cli.campaign import Variants, names_its_data, only_reports, run_campaign
 from spanscore.cli.delivery import Destinations
 from spanscore.cli.options import DEFAULT_DB, Db, Json, Url
@@ -126,7 +125,7 @@ def run(
             exports=tuple(export or job.exports),
             offline=offline,
         )
-        with redirect_stdout(sys.stderr):  # a scorer's print() must not spoil the results
+        with users_code.contained():
             loaded = job.load_pack()
             for warning in loaded.warnings:
                 warn(warning)
@@ -151,7 +150,7 @@ def run(
                 campaign_id=campaign.campaign_id if campaign else None,
             )
             raise typer.Exit(code)
-        with redirect_stdout(sys.stderr):
+        with users_code.contained():
             job = with_suite(job, loaded)
             runner = Runner(job, loaded, store, on_problem=problems.report, run_id=run_id)
             parts.enter_context(runner)

@@ -12,7 +12,7 @@ class CacheFile:
     """It holds no prompt, only a digest of each. New replies are appended as they come."""
 
     def __init__(self, path: Path, *, read_only: bool) -> None:
-        self._path, self._read_only = path, read_only
+        self._path, self._read_only = path.absolute(), read_only  # an agent may change folder
         self._replies: dict[str, dict[str, Reply]] = {}
         self._lock = threading.Lock()
         try:

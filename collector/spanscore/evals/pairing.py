@@ -33,9 +33,7 @@ class Pairing:
     def unproven(self) -> list[str]:
         """The items that would have broken, if their errors and lost scores were failures."""
         doubtful = self._where(lambda old, new: "e" in new and _broke(old, new.replace("e", "f")))
-        old, new = self.old.tries(), self.new.tries()
-        lost = (n for n, o in self.pairs.items() if "p" in old[o] and not new[n].strip("s"))
-        ids = dict.fromkeys([*doubtful, *(self.new.ids[place] for place in lost)])
+        ids = dict.fromkeys([*doubtful, *(self.new.ids[place] for place in self._lost)])
         return [id_ for id_ in ids if id_ not in self.broken]
 
     @cached_property
@@ -43,8 +41,10 @@ class Pairing:
         return {self.new.ids[new]: self.old.ids[old] for new, old in self.pairs.items()}
 
     def paired(self, stage: str = ITEMS, error: str = "") -> Paired:
-        """Differences in pass rate. New errors are left out, or counted as the letter given."""
+        """Differences in pass rate. New errors and lost scores are left out, or are `error`."""
         new = [pass_rate(tries, error) for tries in self.new.tries(stage)]
+        for place in self._lost:
+            new[place] = pass_rate(error)
         return self.differences(list(map(pass_rate, self.old.tries(stage))), new)
 
     def differences(self, old: Sequence[float | None], new: Sequence[float | None]) -> Paired:
@@ -57,6 +57,12 @@ class Pairing:
         sessions = self.new.sessions
         clusters = [sessions[place] or place for place in found] if any(sessions) else None
         return Paired(list(found.values()), clusters)
+
+    @cached_property
+    def _lost(self) -> list[int]:
+        """The new places of items that passed, and that no stage scores any more."""
+        old, new = self.old.tries(), self.new.tries()
+        return [n for n, o in self.pairs.items() if "p" in old[o] and not new[n].strip("s")]
 
     def _where(self, happened: Callable[[str, str], bool]) -> dict[str, list[str]]:
         happened = lru_cache(4096)(happened)

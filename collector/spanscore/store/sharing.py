@@ -42,7 +42,7 @@ def open_store(path: Path, url: str | None = None, *, create: bool = True) -> It
             f"There is no store at {path}. Make one with `spanscore serve` or `spanscore replay`, "
             "or name another with --db."
         )
-    shared = _SharedStore(path, url)
+    shared = _SharedStore(path.absolute(), url)  # it is reopened, and users' code may chdir
     try:
         yield cast(Store, shared)
     finally:

@@ -87,6 +87,8 @@ def test_the_margin_passes_noise_fails_a_real_drop_and_owns_up_to_too_few_items(
     assert "more items needed" in few
     [erring] = suite.run(many(("e", 60), ("p", 440)), *margin, expect=3)["gate"]["reasons"]
     assert "errors" in erring
+    [lost] = suite.run(many(("s", 300), ("p", 200)), *margin, expect=3)["gate"]["reasons"]
+    assert "lost scores" in lost
 
 
 def test_turns_of_a_session_are_not_independent_evidence(suite):
@@ -131,6 +133,9 @@ def test_no_other_file_is_overwritten(suite):
         (b"[]", "no JSON object"),
         (b"{}", "neither items nor"),
         (b'{"pass_rate_threshold": 80}', "pass_rate_threshold: Input should be less"),
+        (b'{"items": [{"id": "0", "stages": {}}]}', "items: 0: stages: "),
+        (json.dumps({"items": [{"id": "a", "stages": {"s": "passed"}}] * 2}).encode(), "2 lines"),
+        (b'{"format": null}', "format: Input should be 1"),
         (b'{"format": 2}', "newer spanscore"),
         (b"\xff\xfe\xff", "not valid JSON"),
     ],

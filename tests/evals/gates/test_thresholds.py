@@ -102,3 +102,12 @@ def test_repeats_give_pass_at_k_and_the_flaky_items(suite):
 def test_a_trace_cannot_be_repeated(tmp_path):
     with pytest.raises(SpanscoreError, match="happened once"):
         evaluate("agent-health", write_traces(tmp_path / "t.json", [agent()]), repeats=2)
+
+
+def test_every_view_of_a_condition_holds_only_its_own_run(tmp_path, db):
+    views = "traces", "latest_scores", "scored_traces", "scored_spans"
+    gate = {"sql": [f"select count(*) = 1 from {view}" for view in views]}
+    pack = {"name": "p", "pipeline": [{"name": "ok", "scorer": "no_errors"}], "gate": gate}
+    for number in 1, 2:
+        traces = write_traces(tmp_path / "t.json", [agent(number)])
+        command("run", write_pack(tmp_path, json.dumps(pack)), traces, "--db", db)

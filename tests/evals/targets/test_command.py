@@ -141,11 +141,12 @@ def test_a_child_that_is_left_holding_the_pipes_is_not_waited_for(tmp_path):
     assert not survivors(tmp_path)
 
 
-def test_ctrl_c_leaves_no_child_behind(tmp_path, db):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_leaves_no_child_behind(tmp_path, db, number):
     words = ["run", shell(tmp_path, HAS_A_CHILD), write_cases(tmp_path, "a"), "--db", db]
     with subprocess.Popen([*server.COMMAND, *words], stderr=subprocess.PIPE, text=True) as run:
         server.eventually((tmp_path / "pids").exists, True)
-        run.send_signal(signal.SIGINT)
+        run.send_signal(number)
         assert "Traceback" not in run.communicate(timeout=30)[1]
     assert (run.returncode, survivors(tmp_path)) == (130, set())
 

@@ -158,7 +158,7 @@ def test_secrets_are_sent_but_never_stored(serve, monkeypatch, db):
     ("reply", "keys", "told"),
     [
         (Reply("late", delay=30), {"timeout": 0.2}, "no answer in 0.2 s"),
-        (Reply("", 307, {"Location": "/v1/"}), {}, "307 Temporary Redirect. /v1/"),
+        (Reply("", 307, {"Location": "/v1/"}), {}, "Mend target.url: it leads to /v1/"),
         (Reply("x" * 3_000_000), {}, "over 2 MB"),
         (Reply("<html>"), {"answer": "text"}, "a path into JSON, but the reply is: <html>"),
         (Reply({"choices": []}), {"answer": "choices.0.text"}, "The reply has no '0'"),

@@ -3,7 +3,16 @@ import pytest
 from spanscore import SpanscoreError, evaluate
 from spanscore.store import results
 from spanscore.store.sharing import open_store
-from tests.evals.targets.agents import FUNCTION, all_pass, cases, errors, lack, outcomes, write
+from tests.evals.targets.agents import (
+    FUNCTION,
+    WORK,
+    all_pass,
+    cases,
+    errors,
+    lack,
+    outcomes,
+    write,
+)
 
 PROVIDER = """
     from opentelemetry.sdk.resources import Resource
@@ -204,3 +213,21 @@ def test_spans_that_may_be_another_items_are_never_guessed_at(tmp_path):
     run = evaluate(write(tmp_path, FUNCTION, LOSES_CONTEXT.format(calls=2)), cases("a", "b"))
     assert outcomes(run) == [["error", "passed"]] * 2
     assert "or use --concurrency 1" in run.results["a"][0].reason
+
+
+@pytest.mark.parametrize(
+    ("package", "function", "imports"),
+    [
+        ("shop_a", "src/shop_a/main.py:answer", "from .tools import work"),
+        ("shop_b", "src/shop_b/main.py:answer", "from shop_b.tools import work"),
+        ("shop_c", "shop_c.main:answer", "from .tools import work"),
+        ("json", "src/json/main.py:answer", WORK),  # a name that is taken
+    ],
+    ids=["relative", "absolute", "module", "taken"],
+)
+def test_an_agent_may_be_part_of_a_package(tmp_path, package, function, imports):
+    (folder := tmp_path / "src" / package).mkdir(parents=True)
+    (folder / "__init__.py").touch()
+    (folder / "tools.py").write_text(WORK)
+    (folder / "main.py").write_text(f"{imports}\ndef answer(text): return work(text)")
+    all_pass(write(tmp_path, {"function": function}), "look")

@@ -18,6 +18,10 @@ from tests.evals.targets.agents import FUNCTION, write
         ("{command: []}", "the command is empty"),
         ('{command: "a \'b"}', "no closing quotation"),
         ("{command: [a, '{{ input }}']}", "gets the input on standard input"),
+        ("{command: 'a | jq .b'}", "no shell is there to read '|'"),
+        ("{command: 'cd a && b'}", "no shell is there to read '&&'"),
+        ("{command: 'a 2>/dev/null'}", "no shell is there to read '2>'"),
+        ("{command: 'A=1 b'}", "no shell is there to read 'A='"),
         ("{command: a, headers: {a: b}}", "headers is for a target with a url"),
         ("{model: mock, port: 1}", "port is for a target with a command or a url"),
         ("{url: 'localhost:8000'}", "has to start with http://"),
@@ -34,6 +38,11 @@ def test_a_mistake_is_told_with_its_line(tmp_path, target, told):
     [problem] = problems(text, tmp_path / "pack.yaml")
     assert "pack.yaml:3: " in problem
     assert told in problem
+
+
+def test_what_is_quoted_in_a_command_is_an_argument(tmp_path):
+    pack = write(tmp_path, {"command": """sh -c 'a | b' "c; d" \\| --to=http://e?f=1&g"""})
+    assert load_pack(pack).target.arguments[2:] == ["a | b", "c; d", "|", "--to=http://e?f=1&g"]
 
 
 def test_the_agent_is_known_by_content_but_is_not_run_and_is_no_part_of_the_pack(tmp_path):

@@ -35,6 +35,10 @@ def test_scorer_errs():
 def test_nothing_scored():
     work("look")
 
+@pytest.mark.spanscore("pack.yaml", expected_tool=["refund"], expected_output="did look")
+def test_misspelt():
+    work("look")
+
 @pytest.mark.spanscore("absent.yaml")
 def test_no_pack():
     work("look")
@@ -96,10 +100,11 @@ def test_each_test_passes_or_fails_with_its_reason(failures):
         "test_own_fault": "AssertionError",
         "test_scorer_errs": "says erred: There is no expected output",
         "test_nothing_scored": "t skipped: There are no expected calls",
+        "test_misspelt": "did you mean expected_tools?",
         "test_no_pack": "absent.yaml",
         "test_unnamed_pack": "Name one pack",
         "test_fixture_fails": "At position 1, expected 'look' and got 'refund'.",
     }
     assert {name: text for name, text in failures.items() if text and name not in told} == {}
     assert {name: failures[name] for name in told if told[name] not in failures[name]} == {}
-    assert len(failures) == 13
+    assert len(failures) == 14

@@ -1,6 +1,7 @@
 """A baseline: an earlier run's outcomes, in the store or in a small file to commit."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -23,7 +24,7 @@ class BaselineItem(BaseModel):
     id: str
     content: str | None = None
     session: str | None = None
-    stages: dict[str, Outcome | list[Outcome]]
+    stages: Annotated[dict[str, Outcome | list[Outcome]], Field(min_length=1)]
 
 
 class BaselineFile(BaseModel):
@@ -38,6 +39,9 @@ class BaselineFile(BaseModel):
     def _says_something(self) -> Self:
         if self.items is None and self.pass_rate_threshold is None:
             raise ValueError("it has neither items nor a pass_rate_threshold")
+        for id_, count in Counter(item.id for item in self.items or ()).items():
+            if count > 1:  # as after a merge that kept both sides
+                raise ValueError(f"it has {count} lines for the item {id_!r}")
         return self
 
 
@@ -52,18 +56,23 @@ class Baseline:
 
 def load_baseline(store: Store, name: str) -> Baseline:
     if not names_a_file(name):
-        run_id = resolve_run(store, name)
-        outcomes = read_outcomes(store, run_id, figures=True)
-        return Baseline(f"run {run_id}", outcomes, read_manifest(store, run_id), run_id=run_id)
+        return run_as_baseline(store, name)
     file = _read(Path(name))
     found = None if file.items is None else _outcomes(file.items)
     return Baseline(Path(name).name, found, file.manifest, file.pass_rate_threshold)
 
 
+def run_as_baseline(store: Store, name: str) -> Baseline:
+    """The name is never taken for a file's."""
+    run_id = resolve_run(store, name)
+    outcomes = read_outcomes(store, run_id, figures=True)
+    return Baseline(f"run {run_id}", outcomes, read_manifest(store, run_id), run_id=run_id)
+
+
 def check_saveable(path: Path) -> None:
     """Raise now what saving would raise after a long run."""
-    if not path.parent.is_dir():
-        raise DataError(f"{path}: there is no folder {path.parent}. Make it first.")
+    if not (there := next(filter(Path.exists, path.parents), Path())).is_dir():
+        raise DataError(f"{path}: {there} is no folder. Save to another place.")
     try:
         if path.exists() and path.stat().st_size:
             _read(path)
@@ -84,6 +93,7 @@ def save_baseline(store: Store, run_id: str, path: Path) -> str:
         head = before | {"format": 1, "manifest": manifest and manifest.model_dump()}
         head.pop("items", None)
         opening = json.dumps(head, indent=1, ensure_ascii=False).removesuffix("\n}")
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f'{opening},\n "items": [\n{lines}\n ]\n}}\n', encoding="utf-8")
     except OSError as error:
         raise DataError(f"{path}: cannot be written: {error.strerror}.") from None
@@ -99,7 +109,7 @@ def _read(path: Path) -> BaselineFile:
         raise DataError(f"{path}: cannot be read: {error.strerror}. {_MEND}") from None
     except ValidationError as invalid:
         first = invalid.errors()[0]
-        if first["loc"] == ("format",):
+        if first["loc"] == ("format",) and isinstance(first["input"], int):
             raise DataError(f"{path} is from a newer spanscore. Upgrade this one.") from None
         place = "".join(f"{step}: " for step in first["loc"][:4])
         problem = "it is no JSON object" if first["type"] == "model_type" else first["msg"]

@@ -4,13 +4,15 @@ from spanscore.errors import SqlError
 from spanscore.evals.gates.verdict import Check
 from spanscore.store.api import Store
 
-_OWN = ("scores", "items", "eval_calls")
+_SCORES = ("scores", "latest_scores", "scored_traces", "scored_spans", "scored_sessions")
+_OWN = (*_SCORES, "items", "eval_calls")
 _OF_ITS_TRACES = ("traces", "spans", "logs", "tool_calls", "llm_calls")
 _ITS_TRACES = "trace_id IN (SELECT trace_id FROM items)"
 _VIEWS = ", ".join(
     [
         *(f"{view} AS (FROM main.{view} WHERE run_id = $run_id)" for view in _OWN),
         *(f"{view} AS (FROM main.{view} WHERE {_ITS_TRACES})" for view in _OF_ITS_TRACES),
+        "sessions AS (FROM main.sessions WHERE session_id IN (SELECT session_id FROM items))",
     ]
 )
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
-from spanscore.evals.gates.verdict import Check, listed
+from spanscore.evals.gates.verdict import Check
 from spanscore.evals.outcomes import ITEMS, Outcomes
 from spanscore.evals.pairing import Pairing
-from spanscore.evals.wording import counted
+from spanscore.evals.wording import counted, listed
 from spanscore.stats.margin import within_margin
 
 
@@ -40,8 +40,8 @@ def _none_broken(pairing: Pairing, excused: Collection[str]) -> Check:
     if not pairing.paired().differences:
         return Check(name, None, "No item passed or failed both here and in the baseline.")
     but = f", but for {counted(len(excused), 'flaky one')}" if excused else ""
-    matched = counted(len(pairing.pairs), "item")
-    return Check(name, True, f"Nothing newly broke among the baseline's {matched}{but}.")
+    matched = counted(len(pairing.pairs), "matched item")
+    return Check(name, True, f"Nothing newly broke among the {matched}{but}.")
 
 
 def _within(pairing: Pairing, margin: float) -> Iterator[Check]:
@@ -61,12 +61,14 @@ def _within(pairing: Pairing, margin: float) -> Iterator[Check]:
             told += f" changed by {value * 100:+.1f} points ({low * 100:+.1f} to {high * 100:+.1f})"
         else:
             told += " comes from too few items or sessions"
+        if worst.difference != best.difference:
+            told += f" if errors and lost scores are {'passes' if test is best else 'failures'}"
         if best.holds is False:
             yield Check(name, False, f"{told}: worse than the baseline by more than {points}.")
         elif worst.holds:
             yield Check(name, True, f"{told}: no worse than the baseline by more than {points}.")
         elif best.holds:
-            yield Check(name, None, f"{told} if errors are failures: they decide the margin.")
+            yield Check(name, None, f"{told}: they decide the margin.")
         else:
             more = worst.more_items
             needed = f", about {counted(more, 'more item')} needed" if more else ""

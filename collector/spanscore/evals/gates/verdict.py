@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from spanscore.evals.totals import Tally
 from spanscore.evals.wording import counted
 
-_NAMES_TOLD = 10
-
 
 @dataclass(frozen=True)
 class Check:
@@ -40,9 +38,3 @@ def decide(tally: Tally, checks: list[Check], faults: Sequence[str] = ()) -> Ver
     if doubts := [*(check.reason for check in checks if check.passed is None), *doubts]:
         return Verdict(None, doubts, checks)
     return Verdict(True, [check.reason for check in checks], checks)
-
-
-def listed(names: Sequence[str], of: int = 0) -> str:
-    """The first few. `of` is how many there are, if these are not all."""
-    more = max(of, len(names)) - _NAMES_TOLD
-    return ", ".join(names[:_NAMES_TOLD]) + (f" and {more:,} more" if more > 0 else "")

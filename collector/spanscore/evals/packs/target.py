@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ Kind = Literal["function", "command", "url"]
 
 _KINDS: tuple[Kind, ...] = ("function", "command", "url")
 _ONLY_FOR = {"body": ("url",), "headers": ("url",), "port": ("command", "url"), "answer": _KINDS}
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_SHELL_ONLY = re.compile(r"(?<!\S)(?:\d?[<>]+|[|&]+)|;(?!\S)|^\w+=")
 
 
 class PromptTarget(Generation):
@@ -168,6 +171,8 @@ class Targeting:
                 raise PackError("the command is empty")
             if any("{{" in argument for argument in arguments):
                 raise PackError("a command is no template; it gets the input on standard input")
+            if isinstance(spec.command, str) and (word := _for_a_shell(spec.command)):
+                raise PackError(f"no shell is there to read {word!r}; write [sh, -c, COMMAND]")
         elif not (spec.url or "").lower().startswith(("http://", "https://", "${")):
             raise PackError("the url has to start with http:// or https://")
         folders = self.around.folders or [Path.cwd()]
@@ -178,6 +183,11 @@ class Targeting:
     def _problem(self, error: PackError, *place: str) -> None:
         for problem in str(error).splitlines():
             self.document.problem(place, f"{place[-1]}: {problem}")
+
+
+def _for_a_shell(command: str) -> str | None:
+    """A pipe, a redirection or the like, which the program would take for an argument."""
+    return found[0] if (found := _SHELL_ONLY.search(_QUOTED.sub("_", command))) else None
 
 
 def _split(command: list[str] | str | None) -> list[str]:

@@ -14,13 +14,18 @@ _MOST_FILES = 500
 _LARGEST_FILE = 10_000_000  # a larger one is a program or data
 
 
+def module_roots(folder: Path) -> list[Path]:
+    """Where a module that is not installed is looked for."""
+    return [folder, folder / "src", Path.cwd(), Path.cwd() / "src"]
+
+
 def entry_files(folder: Path, function: str | None, command: Sequence[str]) -> list[Path]:
     """The files that a target names."""
     place = (function or "").rpartition(":")[0]
     if place.endswith(".py"):
         return _existing([folder / place])
     modules = [place] if place else [name for flag, name in pairwise(command) if flag == "-m"]
-    roots = [folder, folder / "src", Path.cwd(), Path.cwd() / "src"]
+    roots = module_roots(folder)
     files = [file for name in modules for file in _of_module(roots, f"{name}.__main__")]
     # An absolute path to the program is most likely an interpreter's.
     named = [word for n, word in enumerate(command) if n or not Path(word).is_absolute()]
@@ -30,7 +35,7 @@ def entry_files(folder: Path, function: str | None, command: Sequence[str]) -> l
 def digests(folder: Path, function: str | None, command: Sequence[str]) -> dict[str, str]:
     """Of those files, and of the Python files around them that they import."""
     files = entry_files(folder, function, command)
-    roots = list(dict.fromkeys(map(_import_root, files)))
+    roots = list(dict.fromkeys(map(import_root, files)))
     found = {}
     for file in files:  # which grows as it is read
         with suppress(OSError):
@@ -56,7 +61,7 @@ def _name(file: Path, roots: list[Path]) -> str:
     return file.relative_to(root).as_posix()
 
 
-def _import_root(file: Path) -> Path:
+def import_root(file: Path) -> Path:
     return next((up for up in file.parents if not _existing([up / "__init__.py"])), file.parent)
 
 

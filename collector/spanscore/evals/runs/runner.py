@@ -1,15 +1,14 @@
 """Carrying out a job. The command line and the Python API are both thin over this."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path
 
-from spanscore.errors import DataError, SpanscoreError
-from spanscore.evals import lake_merritt, reextraction, rows
+from spanscore.errors import SpanscoreError
+from spanscore.evals import lake_merritt, rows
 from spanscore.evals.cache_file import CacheFile
 from spanscore.evals.gates.gate import RunGate
 from spanscore.evals.item import Item
@@ -21,24 +20,16 @@ from spanscore.evals.pipeline import Options
 from spanscore.evals.provenance import Provenance
 from spanscore.evals.result import Scored
 from spanscore.evals.run import Run, Spending
-from spanscore.evals.runs import reading
 from spanscore.evals.runs.batch import BatchRun
-from spanscore.evals.runs.data import Data
 from spanscore.evals.runs.estimate import Estimate, estimate
+from spanscore.evals.runs.gathering import Gathering, can_repeat
 from spanscore.evals.runs.job import Job
 from spanscore.evals.runs.naming import new_run_id
 from spanscore.evals.runs.scoring import scored_pieces
-from spanscore.evals.sources import Filter, traces_in
-from spanscore.evals.wording import counted, left_unsettled
 from spanscore.llm.client import Client
-from spanscore.otlp.files import read_trace_files
-from spanscore.otlp.finding import expand
 from spanscore.store.api import Store
 from spanscore.store.rows import RunRow
-from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
-
-_IDS_SHOWN = 5
 
 
 class Runner(ExitStack):
@@ -59,15 +50,15 @@ class Runner(ExitStack):
             raise SpanscoreError(f"The pack {pack.name!r} has a matrix. Use: spanscore run PACK")
         self.resumable = objects is None and Path("-") not in job.data
         self.run_id = run_id or new_run_id()
-        self.job, self._pack, self._store, self._on_problem = job, pack, store, on_problem
-        self._objects = objects
+        self.job, self._pack, self._store = job, pack, store
         self._warnings: list[str] = []
         self.inputs = [*job.outputs, *pack.source.files]  # every file that the run reads
         self.inputs += filter(None, [job.cache_file, pack.source.path])
         self._provenance = Provenance(pack)
         self.inputs += [Path(job.baseline)] if job.baseline else []
         self._gate = RunGate(job, pack, store, self._provenance.manifest())
-        self.data = self._read()
+        gathering = Gathering(job, pack, store, on_problem, objects, self.inputs, self._warnings)
+        self.data = gathering.read()
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -131,7 +122,7 @@ class Runner(ExitStack):
     def _rerun(self, options: Options, ids: Collection[str], tries: int) -> Outcomes | None:
         """In a run of their own, since picking them for having failed would bias this one."""
         items = [item for item in self.data.items if item.id in ids]
-        if not (items and _can_repeat(self.data)):
+        if not (items and can_repeat(self.data)):
             self._warnings.append("Nothing was rerun: only a dataset's rows can be tried again.")
             return None
         first = self.data.repeats.stop
@@ -160,83 +151,3 @@ class Runner(ExitStack):
         )
         self.callback(ledger.close)
         return ledger
-
-    def _read(self) -> Data:
-        job, objects = self.job, self._objects or ()
-        data = Data(
-            self._pack, self._store, Filter(job.where, job.since), adopts=not lake_merritt.masker()
-        )
-        trace_paths, item_paths = reading.sort_out(self._pack, job.data)
-        self.inputs += item_paths
-        traces = {one.trace_id: one.records for one in objects if isinstance(one, Trace)}
-        if trace_paths or traces:
-            data.wanted.among([])  # a mistake in the condition shows before a large file is read
-            data.read_traces = self._trace_reader(trace_paths, list(traces.values()))
-        elif not job.data and self._objects is None:
-            data.stored_ids = self._stored_ids(data.wanted)
-        elif any(data.wanted):
-            raise SpanscoreError(
-                "--where and --since pick traces. For rows, use run_if in the pack."
-            )
-        items = reading.read_items(self._pack, item_paths, self._on_problem)
-        items = reading.identified(items + [one for one in objects if isinstance(one, Item)])
-        if job.outputs:
-            if not items:
-                raise SpanscoreError("--outputs joins answers to a dataset, and none was given.")
-            key = self._pack.output_key
-            items, unused = reading.with_outputs(items, key, job.outputs, self._on_problem)
-            if unused:
-                self._warnings.append(f"No item has the id of {counted(unused, 'output')}.")
-        self._check_expected_outputs(items)
-        data.items = items
-        data.repeats = range(job.repeats or self._pack.repeats)
-        if len(data.repeats) > 1 and not _can_repeat(data):
-            if job.repeats:
-                raise SpanscoreError("--repeats is for a dataset's rows. A trace happened once.")
-            data.repeats = range(1)
-        return data
-
-    def _trace_reader(self, paths: list[Path], more: list[Batch]) -> Callable[[], Iterable[Batch]]:
-        problems: list[str] = []
-
-        def report(problem: str) -> None:
-            problems.append(problem)
-            self._on_problem(problem)
-
-        found = expand(paths, on_problem=report)
-        self._warnings += filter(None, [found.note()])
-        self.inputs += (file for file in found.files if isinstance(file, Path))
-
-        def read() -> Iterator[Batch]:
-            traces = traces_in(chain(read_trace_files(found.files, on_problem=report), more))
-            if (first := next(traces, None)) is None:
-                why = "as said above" if problems else "but only log records"
-                raise DataError(f"There are no spans to score, {why}.")
-            return chain([first], traces)
-
-        # The first reading comes now, so that files with nothing in them make no run.
-        readings = [read()]
-        return lambda: readings.pop() if readings else read()
-
-    def _stored_ids(self, wanted: Filter) -> list[str]:
-        if self._pack.ingester:
-            raise SpanscoreError(f"The pack {self._pack.name!r} reads a data file. Name one.")
-        trace_ids = wanted.stored(self._store)
-        self._warnings += filter(None, [reextraction.advice(self._store)])
-        if unsettled := self._store.unsettled():
-            self._warnings.append(left_unsettled(unsettled))
-        return trace_ids
-
-    def _check_expected_outputs(self, items: list[Item]) -> None:
-        spec = self._pack.generation
-        if not (spec and spec.require_expected_output and spec.mode == "generate_outputs"):
-            return
-        if lacking := [item.id for item in items if item.expected_output is None]:
-            raise DataError(
-                f"{counted(len(lacking), 'item')} lack an expected output to score a generated one "
-                f"against: {', '.join(lacking[:_IDS_SHOWN])}. Add the column expected_output."
-            )
-
-
-def _can_repeat(data: Data) -> bool:
-    return not (data.stored_ids or data.read_traces or any(item.trace for item in data.items))

@@ -78,7 +78,9 @@ class EndpointCaller:
         text = body.decode(response.encoding or "utf-8", errors="replace").strip()
         if not response.is_success:
             status = f"{response.status_code} {response.reason_phrase}".strip()
-            raise Failed(f"The server answered {status}. {response.headers.get('location', text)}")
+            if elsewhere := response.headers.get("location"):
+                text = f"Redirects are not followed. Mend target.url: it leads to {elsewhere}"
+            raise Failed(f"The server answered {status}. {text}")
         is_json = "json" in response.headers.get("content-type", "")
         return _unquoted(text) if is_json and text else text or None
 

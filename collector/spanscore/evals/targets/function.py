@@ -2,25 +2,22 @@
 
 import asyncio
 import inspect
-import sys
 import threading
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager
 from contextvars import copy_context
 from copy import deepcopy
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from spanscore.errors import PackError
 from spanscore.evals.packs.target import Target
-from spanscore.evals.registry import in_file
 from spanscore.evals.targets import capture
 from spanscore.evals.targets.calls import MAX_ANSWER_BYTES, TOO_LONG, Call, Failed, Line
+from spanscore.evals.targets.importing import imported
 from spanscore.evals.targets.inbox import Inbox
 from spanscore.evals.targets.loops import start_on
-from spanscore.evals.wording import describe, suggestion
+from spanscore.evals.wording import describe
 
 
 class FunctionCaller:
@@ -29,7 +26,7 @@ class FunctionCaller:
 
     def __init__(self, target: Target) -> None:
         self._target, self._name = target, target.spec.function or ""
-        self._function = _imported(self._name, target.folder)
+        self._function = imported(self._name, target.folder)
         self._wanted = self._parameters()
         self._inbox, self._opened = Inbox(), ExitStack()
 
@@ -145,20 +142,3 @@ def _in_a_thread(work: Callable[[], Any]) -> Future[Any]:
 
     threading.Thread(target=copy_context().run, args=[run], name="agent", daemon=True).start()
     return future
-
-
-def _imported(reference: str, folder: Path) -> Callable[..., Any]:
-    place, _, name = reference.rpartition(":")
-    sys.path += [path for path in map(str, (folder, Path.cwd())) if path not in sys.path]
-    try:
-        if place.endswith(".py"):
-            return in_file(folder / place, (folder / place).read_bytes(), name).function
-        module = import_module(place)
-    except PackError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise PackError(f"{place} failed to load: {describe(error)}") from None
-    if not callable(function := getattr(module, name, None)):
-        raise PackError(f"{place} has no function {name!r}{suggestion(name, dir(module))}")
-    found: Callable[..., Any] = function
-    return found

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from spanscore.errors import SpanscoreError
@@ -63,8 +64,17 @@ def passing_run(pack: File, trace: Trace | None, name: str, row: Mapping[str, An
         raise SpanscoreError("\n".join([f"The spans {verdict} the pack {run.pack}:", *lines]))
     for result in results:
         if result.skipped_for == "evidence":
-            warnings.warn(f"{run.pack}: {_in_words(result, trace)}", stacklevel=4)
+            told = f"{run.pack}: {_in_words(result, trace)}"
+            _refuse_misspellings(row, told)
+            warnings.warn(told, stacklevel=4)
     return run
+
+
+def _refuse_misspellings(row: Mapping[str, Any], told: str) -> None:
+    """A slip in an argument's name would turn a check off, and the test would pass."""
+    for name in (name for name in (*_TEXTS, "expected_tools") if name not in row):
+        if near := get_close_matches(name, row, cutoff=0.9):
+            raise SpanscoreError(f"{told} The test gives {near[0]}; did you mean {name}?")
 
 
 def _in_words(result: Result, trace: Trace) -> str:
