@@ -16,6 +16,8 @@ def url_of(link: Link) -> str:
     """Where a report's link leads."""
     if link.kind == "trace":
         return url("/traces", link.id, span=link.part)
+    if link.kind == "items":
+        return url("/runs", link.id, "items", outcome=link.outcome, stage=link.part)
     if link.kind == "campaign":
         return url("/campaigns", link.id)
     return url("/runs", link.id, "item", id=link.part) if link.part else url("/runs", link.id)

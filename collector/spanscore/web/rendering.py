@@ -11,8 +11,11 @@ from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from spanscore.analysis.reports.figures import between, written
+from spanscore.analysis.reports.run.item_details import item_blocks
+from spanscore.analysis.reports.text import one_line
 from spanscore.evals.wording import counted
-from spanscore.web import formats
+from spanscore.web import blocks, formats
 from spanscore.web.links import url
 
 _SECTIONS = {
@@ -63,6 +66,13 @@ _templates = Environment(
 )
 _templates.filters.update(
     show=formats.show, percent=formats.percent, counted=counted, text=formats.text
+)
+_templates.filters.update(
+    blocks=blocks.as_html,
+    item_blocks=item_blocks,
+    one_line=one_line,
+    written=written,
+    between=between,
 )
 _templates.globals.update(
     plotly_url=_PLOTLY_URL,

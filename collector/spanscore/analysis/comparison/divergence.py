@@ -41,8 +41,10 @@ def changed_items(
     failures = {}
     if failing.run_id or sides.of_traffic:
         failures = {row["id"]: row for row in first_failures(store, failing.run_id, of_items)}
-    before = _traces(store, sides, sides.old, old, "p" if broken else "f")
-    after = _traces(store, sides, sides.new, new, "f" if broken else "p")
+    old_tries = _telling_tries(sides.old, old, "p" if broken else "f")
+    new_tries = _telling_tries(sides.new, new, "f" if broken else "p")
+    before = _traces(store, sides, sides.old, old_tries)
+    after = _traces(store, sides, sides.new, new_tries)
     calls = _calls(store, [*before.values(), *after.values()])
     found = []
     for (id_, changed), old_id in zip(new.items(), old, strict=True):
@@ -52,6 +54,9 @@ def changed_items(
                 "stage": changed[0] if changed else None,
                 **failures.get(id_ if broken else old_id, {}),
                 "id": id_,
+                "a_id": old_id,
+                "a_repeat": old_tries[old_id],
+                "b_repeat": new_tries[id_],
                 "a_trace_id": a,
                 "b_trace_id": b,
                 "divergence": first_divergence(calls[a], calls[b]) if a and b else None,
@@ -79,24 +84,25 @@ def _alike(a: Call, b: Call) -> bool:
     return not (a.arguments and b.arguments) or json.loads(a.arguments) == json.loads(b.arguments)
 
 
-def _traces(
-    store: Store, sides: Sides, side: Side, stages: Mapping[str, list[str]], letter: str
-) -> dict[str, str]:
-    """Each item's trace. Of several tries, it is the first that ended as the letter says."""
-    if sides.of_traffic:
-        return {id_: id_ for id_ in stages}
-    if not (side.run_id and stages):
-        return {}
-    repeats = {
+def _telling_tries(side: Side, stages: Mapping[str, list[str]], letter: str) -> dict[str, int]:
+    """Each item's first try that ended as the letter says."""
+    return {
         id_: side.outcomes.tries([*stages[id_], ITEMS][0])[place].find(letter)
         for place, id_ in enumerate(side.outcomes.ids)
         if id_ in stages
     }
+
+
+def _traces(store: Store, sides: Sides, side: Side, repeats: Mapping[str, int]) -> dict[str, str]:
+    if sides.of_traffic:
+        return {id_: id_ for id_ in repeats}
+    if not (side.run_id and repeats):
+        return {}
     query = (
         "SELECT item_id, repeat, trace_id FROM items"
         f" WHERE run_id = $run AND trace_id IS NOT NULL AND item_id IN {among('ids')}"
     )
-    rows = results.rows(store.query(query, {"run": side.run_id, "ids": as_list(stages)}))
+    rows = results.rows(store.query(query, {"run": side.run_id, "ids": as_list(repeats)}))
     return {id_: trace_id for id_, repeat, trace_id in rows if repeat == repeats[id_]}
 
 

@@ -43,7 +43,9 @@ def timeline(history: History) -> Iterator[Block]:
         yield Heading("Runs that are alone in their group")
         yield from _runs(alone)
         if "data" in history.by and any(step.compared for line in alone for step in line.steps):
-            yield Text("For one line across changes in the data, add: --by scoring --by variant")
+            yield Text(
+                "For one line across changes in the data, add: --by scoring --by variant", hint=True
+            )
 
 
 def changes_in_words(step: Step) -> str:

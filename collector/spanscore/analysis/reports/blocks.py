@@ -11,9 +11,10 @@ Unit = Literal["rate", "points", "number", "usd", "ms"]  # points: a signed diff
 class Link(NamedTuple):
     """What a cell leads to, where there are pages to lead to."""
 
-    kind: Literal["run", "campaign", "trace"]
+    kind: Literal["run", "items", "campaign", "trace"]
     id: str
-    part: str | None = None  # a run's item, or a trace's span
+    part: str | None = None  # a run's item, a trace's span, or the stage of some items
+    outcome: Tone | None = None  # of those items
 
 
 class Cell(NamedTuple):
@@ -49,6 +50,7 @@ class Figure(NamedTuple):
     value: str
     note: str = ""
     tone: Tone | None = None
+    link: Link | None = None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,26 @@ def run_report(store: Store, run_id: str) -> Report:
     broken = [one["id"] for one in (run.get("baseline") or {}).get("broken", ())]
     items, left_out = read_items(store, run_id, first=broken)
     blocks = [
+        *_overview(store, found),
+        *_section("Manifest", origin(store, run)),
+        *_section("Items", item_details(run, items, left_out)),
+    ]
+    return Report(*_titles(found), blocks, run, {"results": items, "results_left_out": left_out})
+
+
+def page_blocks(store: Store, run_id: str) -> tuple[list[Block], list[Block]]:
+    """For the workbench, which lists the items itself: what changes as a run goes, and the rest."""
+    found = stored_run(store, run_id)
+    rest = Text("These are the first few of each stage. The list of items has them all.")
+    figures = [
+        rest if isinstance(one, Text) and one.hint else one for one in _overview(store, found)
+    ]
+    return figures, list(_section("Manifest", origin(store, found.summary)))
+
+
+def _overview(store: Store, found: RunReport) -> list[Block]:
+    run = found.summary
+    return [
         *findings.conclusion(found),
         totals.scorecard(run),
         *(Text(warning, warning=True) for warning in run["warnings"]),
@@ -33,10 +53,7 @@ def run_report(store: Store, run_id: str) -> Report:
         *_section("Scores", distributions(store, run)),
         *totals.aggregates(run),
         *_section("Time and cost", totals.usage(run), totals.spending(run)),
-        *_section("Manifest", origin(store, run)),
-        *_section("Items", item_details(run, items, left_out)),
     ]
-    return Report(*_titles(found), blocks, run, {"results": items, "results_left_out": left_out})
 
 
 def terminal_report(store: Store, run_id: str) -> Report:

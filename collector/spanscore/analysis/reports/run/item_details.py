@@ -37,7 +37,7 @@ def item_details(run: Summary, items: Sequence[StoredItem], left_out: int) -> It
             title += f", try {item['repeat'] + 1}"
         if item["input"]:
             title += f" · {one_line(item['input'][:1000], 90)}"
-        yield Details(title, list(_inside(item)), item["outcome"])
+        yield Details(title, list(item_blocks(item)), item["outcome"])
 
 
 def _passage(name: str, text: str) -> Passage:
@@ -46,7 +46,7 @@ def _passage(name: str, text: str) -> Passage:
     return Passage(name, text)
 
 
-def _inside(item: StoredItem) -> Iterator[Block]:
+def item_blocks(item: StoredItem) -> Iterator[Block]:
     source = f" ({item['prompt_source']})" if item["prompt_source"] else ""
     texts = {
         "Input": item["input"],

@@ -56,6 +56,24 @@ def read_items(
     return items, chosen[0]["total"] - len(items) if chosen else 0
 
 
+def tries_of(store: Store, run_id: str, item_id: str) -> list[StoredItem]:
+    """The `id`, `repeat` and `outcome` of each."""
+    query = (
+        f"SELECT item_id AS id, repeat, {OVERALL_SQL} AS outcome FROM scores"
+        " WHERE run_id = $run AND item_id = $id GROUP BY ALL ORDER BY repeat"
+    )
+    return list(store.query(query, {"run": run_id, "id": item_id}).to_pylist())
+
+
+def read_item(
+    store: Store, run_id: str, item_id: str, repeat: int | None = None
+) -> StoredItem | None:
+    """With no `repeat`, the first try that went worst."""
+    tries = [one for one in tries_of(store, run_id, item_id) if repeat in (None, one["repeat"])]
+    tries.sort(key=lambda one: OUTCOMES.index(one["outcome"]))
+    return _piece(store, run_id, tries[:1])[0] if tries else None
+
+
 def _filled_in(store: Store, run_id: str, chosen: list[StoredItem]) -> Iterator[StoredItem]:
     for start in range(0, len(chosen), _PIECE):
         yield from _piece(store, run_id, chosen[start : start + _PIECE])

@@ -9,6 +9,7 @@ from spanscore.analysis.reports.blocks import (
     Chart,
     Figure,
     Heading,
+    Link,
     Mark,
     Scorecard,
     Table,
@@ -20,35 +21,43 @@ from spanscore.evals.wording import counted, listed
 
 Summary = Mapping[str, Any]  # as `run --json` prints it
 
-_COUNTS: dict[str, Tone | None] = {
-    "passed": None,
+_COUNTS: dict[str, Tone] = {
+    "passed": "passed",
     "failed": "failed",
-    "skipped": None,
+    "skipped": "skipped",
     "errors": "error",
 }
+
+
+def _counts(run: Summary, stage: str | None = None) -> Iterator[Cell]:
+    totals = run if stage is None else run["stages"][stage]
+    for name, outcome in _COUNTS.items():
+        tone = outcome if outcome in ("failed", "error") else None
+        link = Link("items", run["run_id"], stage, outcome)
+        yield Cell(f"{totals[name]:,}", tone, link=link) if totals[name] else Cell("0")
 
 
 def scorecard(run: Summary) -> Scorecard:
     interval = f"({between(run['ci95'], 'rate')})" if run["ci95"] else ""
     counts = (
-        Figure(name.capitalize(), f"{run[name]:,}", tone=tone if run[name] else None)
-        for name, tone in _COUNTS.items()
+        Figure(name.capitalize(), cell.text, tone=cell.tone, link=cell.link)
+        for name, cell in zip(_COUNTS, _counts(run), strict=True)
     )
     return Scorecard([Figure("Pass rate", written(run["pass_rate"], "rate"), interval), *counts])
 
 
 def stages(run: Summary) -> Iterator[Block]:
-    def row(name: str, totals: Summary) -> list[str | Cell]:
+    def row(stage: str | None, totals: Summary) -> list[str | Cell]:
         return [
-            name,
-            *(Cell(f"{totals[k]:,}", tone if totals[k] else None) for k, tone in _COUNTS.items()),
+            stage or "(items)",
+            *_counts(run, stage),
             written(totals["pass_rate"], "rate"),
             between(totals["ci95"], "rate"),
             written(totals.get("mean")),
         ]
 
     header = ["stage", *_COUNTS, "pass rate", "95% interval", "mean"]
-    rows = [row(name, totals) for name, totals in (*run["stages"].items(), ("(items)", run))]
+    rows = [row(stage, totals) for stage, totals in (*run["stages"].items(), (None, run))]
     yield Table(header, rows, range(1, len(header)))
 
 
