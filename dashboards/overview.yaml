@@ -1,18 +1,5 @@
 title: Overview
 
-with:
-  shown_traces: |
-    FROM traces WHERE agent_span_count > 0 AND start_time >= $start AND start_time < $end
-  shown_scores: |
-    FROM latest_scores WHERE agent_span_count > 0 AND start_time >= $start AND start_time < $end
-  verdicts: |
-    SELECT trace_id,
-      CASE WHEN bool_or(outcome = 'failed') THEN 'failed'
-           WHEN bool_or(outcome = 'error') THEN 'error'
-           WHEN bool_or(outcome = 'passed') THEN 'passed'
-           ELSE 'skipped' END AS outcome
-    FROM shown_scores GROUP BY trace_id
-
 panels:
   - title: Totals
     type: figures
@@ -20,16 +7,18 @@ panels:
     units: {Median latency: ms, 95th percentile: ms, Cost: usd}
     sql: |
       SELECT
-        (SELECT {
+        {
           passed: count(*) FILTER (outcome = 'passed'),
           failed: count(*) FILTER (outcome = 'failed'),
           skipped: count(*) FILTER (outcome = 'skipped'),
           errors: count(*) FILTER (outcome = 'error')
-        } FROM verdicts) AS "Traces that pass",
-        count(*) AS "Traces",
+        } AS "Traces that pass",
+        true AS "Traces that pass link",
+        count(*) AS "Traces", true AS "Traces link",
         format('{:,} incomplete', nullif(count(*) FILTER (NOT complete), 0)) AS "Traces note",
         median(duration_ms) AS "Median latency",
         quantile_cont(duration_ms, 0.95) AS "95th percentile",
+        {'where': 'duration_ms >= ' || floor("95th percentile")} AS "95th percentile link",
         sum(input_tokens::HUGEINT + output_tokens) AS "Tokens",
         format('unknown for {:,} of the traces', nullif(count(*) FILTER (
           llm_call_count > 0 AND (input_tokens IS NULL OR output_tokens IS NULL)), 0)
@@ -38,7 +27,7 @@ panels:
         format('unknown for {:,} of the traces', nullif(count(*) FILTER (
           llm_call_count > 0 AND cost_usd IS NULL), 0)
         ) AS "Cost note"
-      FROM shown_traces
+      FROM shown_verdicts
 
   - title: Traffic
     type: bars
@@ -49,34 +38,7 @@ panels:
         count(*) FILTER (outcome = 'passed') AS passed,
         count(*) FILTER (outcome = 'skipped') AS skipped,
         count(*) FILTER (outcome IS NULL) AS unscored
-      FROM shown_traces LEFT JOIN verdicts USING (trace_id) GROUP BY time
-
-  - title: Pass rate by stage
-    type: outcomes
-    empty: No trace in this range has been scored.
-    sql: |
-      SELECT stage AS name, pack AS note,
-        count(*) FILTER (outcome = 'passed') AS passed,
-        count(*) FILTER (outcome = 'failed') AS failed,
-        count(*) FILTER (outcome = 'skipped') AS skipped,
-        count(*) FILTER (outcome = 'error') AS errors
-      FROM (
-        SELECT pack, stage, outcome FROM shown_scores
-        UNION ALL
-        SELECT pack, stage, outcome FROM scored_sessions
-        WHERE start_time < $end AND start_time + to_milliseconds(coalesce(duration_ms, 0)) >= $start
-      ) GROUP BY pack, stage ORDER BY pack, stage
-
-  - title: Latest traces
-    type: traces
-    units: {latency: ms, cost: usd}
-    sql: |
-      SELECT trace_id, start_time, outcome,
-        left(coalesce(nullif(input, ''), name), 200) AS title,
-        if(complete, '', 'Incomplete. ') || left(coalesce(nullif(output, ''), '–'), 200) AS note,
-        duration_ms AS latency, cost_usd AS cost
-      FROM (FROM shown_traces ORDER BY start_time DESC, trace_id LIMIT 6)
-      LEFT JOIN verdicts USING (trace_id) ORDER BY start_time DESC, trace_id
+      FROM shown_verdicts GROUP BY time
 
   - title: Latest failures
     type: traces
@@ -88,11 +50,33 @@ panels:
         FROM shown_scores
         UNION ALL BY NAME  -- a session's score shows on its last turn
         SELECT t.*, s.span_id, s.blamed_span_id, s.outcome, s.reason, s.stage
-        FROM scored_sessions s JOIN shown_traces t USING (session_id)
+        FROM shown_sessions s JOIN shown_traces t USING (session_id)
         WHERE s.outcome IN ('failed', 'error')
         QUALIFY rank() OVER (PARTITION BY session_id ORDER BY t.start_time DESC, t.trace_id) = 1
       ) WHERE outcome IN ('failed', 'error')
       ORDER BY start_time DESC, trace_id, stage, span_id LIMIT 6
+
+  - title: Pass rate by stage
+    type: outcomes
+    empty: No trace in this range has been scored.
+    sql: |
+      SELECT stage AS name, pack AS note, passed, failed, skipped, errors, count(*) AS traces,
+        {pack: pack, stage: stage} AS link
+      FROM shown_tallies
+      GROUP BY pack, stage, passed, failed, skipped, errors ORDER BY pack, stage
+
+  - title: Latest traces
+    type: traces
+    units: {latency: ms, cost: usd}
+    sql: |
+      SELECT trace_id, start_time,
+        (SELECT arg_min(outcome, list_position(['failed', 'error', 'passed', 'skipped'], outcome))
+          FROM latest_scores s WHERE s.trace_id = t.trace_id) AS outcome,
+        left(coalesce(nullif(input, ''), name), 200) AS title,
+        if(complete, '', 'Incomplete. ') || left(coalesce(nullif(output, ''), '–'), 200) AS note,
+        duration_ms AS latency, cost_usd AS cost
+      FROM (FROM shown_traces ORDER BY start_time DESC, trace_id LIMIT 8) t
+      ORDER BY start_time DESC, trace_id
 
   - title: Latency
     type: lines
@@ -100,7 +84,8 @@ panels:
     units: {median: ms, 95th percentile: ms}
     sql: |
       SELECT time_bucket($bucket::INTERVAL, start_time) AS time,
-        median(duration_ms) AS median, quantile_cont(duration_ms, 0.95) AS "95th percentile"
+        median(duration_ms) AS median, quantile_cont(duration_ms, 0.95) AS "95th percentile",
+        {'where': 'duration_ms >= ' || floor("95th percentile")} AS "95th percentile link"
       FROM shown_traces GROUP BY time
 
   - title: Tokens

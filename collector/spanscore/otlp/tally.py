@@ -59,6 +59,20 @@ class Tally:
         self._refused.labels(refusal.cause.label).inc()
         self._note(refusal.cause.label, f"Refused a request: {refusal}", 1)
 
+    def totals(self) -> dict[str, int]:
+        """Since the start: spans and log records kept, records rejected and requests refused."""
+
+        def total(*counters: Counter) -> int:
+            samples = (s for one in counters for metric in one.collect() for s in metric.samples)
+            return int(sum(s.value for s in samples if s.name.endswith("_total")))
+
+        return {
+            "spans": total(self._spans),
+            "logs": total(self._logs),
+            "rejected": total(*self._rejected.values()),
+            "refused": total(self._refused),
+        }
+
     def rejections(self) -> list[Rejection]:
         return list(self._rejections.values())[::-1]
 

@@ -1,53 +1,48 @@
 """What each type of panel makes of its query's rows. Rows of the wrong shape raise SqlError."""
 
 import math
-from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeVar
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic import BaseModel
 
 from spanscore.errors import SqlError
-from spanscore.stats.intervals import wilson
-from spanscore.web.dashboards.time_range import TimeRange
-from spanscore.web.formats import Unit, show
+from spanscore.web.dashboards.rates import Rate, grouped, rate_of
+from spanscore.web.dashboards.records import (
+    Link,
+    Record,
+    Units,
+    checked,
+    is_number,
+    link_of,
+    shown,
+    value_names,
+)
+from spanscore.web.dashboards.scope import Scope
+from spanscore.web.links import url
 
-Record = dict[str, Any]
-Units = dict[str, Unit]
-M = TypeVar("M", bound=BaseModel)
-
-_NOTE = " note"
-
-
-class Outcomes(BaseModel):
-    name: str | None = None
-    note: str | None = None
-    passed: NonNegativeInt
-    failed: NonNegativeInt
-    skipped: NonNegativeInt
-    errors: NonNegativeInt
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return {
-            "passed": self.passed,
-            "failed": self.failed,
-            "error": self.errors,
-            "skipped": self.skipped,
-        }
-
-    @property
-    def pass_rate(self) -> float | None:
-        return self.passed / (self.passed + self.failed) if self.interval else None
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        return wilson(self.passed, self.passed + self.failed)
+MAX_CELL_CHARACTERS = 1000
 
 
-class Figure(NamedTuple):
+class Entry(NamedTuple):
+    """A figure, a category or a pass rate."""
+
     name: str
-    value: str | Outcomes
+    value: str | Rate
     note: str | None
+    link: Link | None
+    share: float = 0  # of the largest category
+
+
+class Cell(NamedTuple):
+    value: str | datetime
+    url: str | None = None
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    numeric: list[bool]
+    rows: list[list[Cell]]
 
 
 class TraceLine(BaseModel):
@@ -60,67 +55,79 @@ class TraceLine(BaseModel):
     facts: dict[str, str]
 
 
-class _Point(BaseModel):
-    time: datetime
-    values: dict[str, float | None]
+def figures(records: list[Record], units: Units, scope: Scope) -> list[Entry]:
+    if len(records) > 1:
+        raise SqlError(f"Figures come from one row, and the query gives {len(records):,}.")
+    [record] = records
 
-
-def checked(model: type[M], record: Record) -> M:
-    try:
-        return model.model_validate(record)
-    except ValidationError as error:
-        problems = (f"{each['loc'][-1]}: {each['msg'].lower()}" for each in error.errors())
-        raise SqlError(f"The columns do not fit this panel. {'; '.join(problems)}.") from None
-
-
-def figures(record: Record, units: Units) -> list[Figure]:
-    def value_of(name: str) -> str | Outcomes:
+    def figure(name: str) -> Entry:
         value = record[name]
-        return checked(Outcomes, value) if isinstance(value, dict) else _shown(record, name, units)
+        value = rate_of([value]) if isinstance(value, dict) else shown(value, units.get(name))
+        return Entry(name, value, record.get(f"{name} note"), link_of(record, name))
 
+    return list(map(figure, value_names(record)))
+
+
+def outcomes(records: list[Record], units: Units, scope: Scope) -> list[Entry]:
+    groups = grouped(records, lambda one: (shown(one.get("name", "")), str(one.get("note") or "")))
     return [
-        Figure(name, value_of(name), record.get(name + _NOTE))
-        for name in record
-        if not name.endswith(_NOTE)
+        Entry(name, rate_of(group), note, link_of(group[0]))
+        for (name, note), group in groups.items()
     ]
 
 
-def trace_line(record: Record, units: Units) -> TraceLine:
-    others = [name for name in record if name not in TraceLine.model_fields]
-    facts = {name: _shown(record, name, units) for name in others}
-    return checked(TraceLine, record | {"facts": facts})
+def categories(records: list[Record], units: Units, scope: Scope) -> list[Entry]:
+    name, *others = value_names(records[0]) or [""]
+    if not others or not all(is_number(r[others[0]]) or r[others[0]] is None for r in records):
+        raise SqlError("Categories need a name in the first column, and a number in the second.")
+    measure = others[0]
+    sizes = [float(record[measure] or 0) for record in records]
+    sizes = [size if 0 < size < math.inf else 0 for size in sizes]
+    largest = max(sizes) or 1
+    return [
+        Entry(
+            shown(record[name]),
+            shown(record[measure], units.get(measure)),
+            record.get("note"),
+            link_of(record),
+            size / largest,
+        )
+        for record, size in zip(records, sizes, strict=True)
+    ]
 
 
-def chart(records: list[Record], units: Units, shown: TimeRange) -> dict[str, Any] | None:
-    """What charts.js draws, with times in milliseconds. None if no value is known."""
-    _, *names = records[0]
-    points = sorted(map(_point, records), key=lambda point: point.time)
-    if all(value is None for point in points for value in point.values.values()):
+def table(records: list[Record], units: Units, scope: Scope) -> Table:
+    names = value_names(records[0])
+
+    def cell(record: Record, name: str) -> Cell:
+        value, link = record[name], link_of(record, name)
+        if link is None and name == names[0]:
+            link = link_of(record)
+        address = trace_url(record, name) if link is None else scope.traces_url(link)
+        return Cell(
+            value if isinstance(value, datetime) else cut(shown(value, units.get(name))), address
+        )
+
+    numeric = [any(is_number(record[name]) for record in records) for name in names]
+    return Table(names, numeric, [[cell(record, name) for name in names] for record in records])
+
+
+def traces(records: list[Record], units: Units, scope: Scope) -> list[TraceLine]:
+    others = [name for name in records[0] if name not in TraceLine.model_fields]
+    return [
+        checked(TraceLine, one | {"facts": {n: shown(one[n], units.get(n)) for n in others}})
+        for one in records
+    ]
+
+
+def trace_url(record: dict[str, Any], column: str) -> str | None:
+    """A trace's or a span's id leads to its page."""
+    trace_id = record.get("trace_id")
+    if column not in ("trace_id", "span_id") or not record[column] or not isinstance(trace_id, str):
         return None
-    return {
-        "start": shown.start.timestamp() * 1000,
-        "end": shown.end.timestamp() * 1000,
-        "bucket": shown.bucket.total_seconds() * 1000,
-        "unit": units.get(names[0], "number"),
-        "times": [point.time.timestamp() * 1000 for point in points],
-        "series": [
-            {
-                "name": name,
-                "values": [point.values[name] for point in points],
-                "labels": [_shown(point.values, name, units) for point in points],
-            }
-            for name in names
-        ],
-    }
+    return url("/traces", trace_id, span=record[column] if column == "span_id" else None)
 
 
-def _point(record: Record) -> _Point:
-    (_, time), *values = record.items()
-    point = checked(_Point, {"time": time, "values": dict(values)})
-    point.time = point.time.replace(tzinfo=point.time.tzinfo or UTC)
-    point.values = {k: v if math.isfinite(v or 0) else None for k, v in point.values.items()}
-    return point
-
-
-def _shown(record: Record, name: str, units: Units) -> str:
-    return show(record[name], units.get(name, "number"))
+def cut(text: str) -> str:
+    more = len(text) - MAX_CELL_CHARACTERS
+    return f"{text[:MAX_CELL_CHARACTERS]}… ({more:,} more characters)" if more > 0 else text

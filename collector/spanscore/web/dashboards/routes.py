@@ -1,67 +1,109 @@
-"""The pages: the overview, and one trace."""
+"""The dashboards' pages, and the one that says how to connect an agent."""
 
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, NamedTuple
 
-from fastapi import APIRouter, Query, Request
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Form, Request
+from fastapi.responses import Response
 
-from spanscore.store.api import Store
-from spanscore.web.dashboards.spec import fill, load_builtin
-from spanscore.web.dashboards.time_range import RANGES, TimeRange, choose_range
+from spanscore.evals.digests import digest
+from spanscore.web.dashboards.catalogue import Catalogue, key_of
+from spanscore.web.dashboards.census import Census, take_census
+from spanscore.web.dashboards.filling import FilledPanel, Source, fill
+from spanscore.web.dashboards.frameworks import FRAMEWORKS
+from spanscore.web.dashboards.relations import FILTERS, takes
+from spanscore.web.dashboards.scope import Choice, Chosen, Scope
+from spanscore.web.dashboards.snapshots import Snapshots
+from spanscore.web.dashboards.spec import Dashboard, as_yaml
+from spanscore.web.dashboards.time_range import RANGES
+from spanscore.web.links import url
+from spanscore.web.responses import download, redirect
 from spanscore.web.workbench import Workbench
 
-_CENSUS = """
-SELECT count(*) FILTER (agent_span_count > 0) AS agent,
-    count(*) FILTER (agent_span_count = 0) AS plain,
-    count(*) FILTER (agent_span_count > 0 AND start_time IS NULL) AS untimed,
-    count(*) FILTER (agent_span_count > 0 AND (start_time < $start OR start_time >= $end))
-        AS outside
-FROM traces"""
-_GAPS = """
-SELECT content_gap AS advice, count(*) AS traces FROM traces
-WHERE content_gap IS NOT NULL AND start_time >= $start AND start_time < $end
-GROUP BY advice ORDER BY traces DESC, advice LIMIT 3"""
+_OLD_ENOUGH_TO_SAY = timedelta(seconds=5)
+
+
+class View(NamedTuple):
+    taken: datetime
+    scope: Scope
+    census: Census
+    panels: list[FilledPanel]
+
+
+def address_of(name: str, **query: object) -> str:
+    return url("/", **query) if name == "overview" else url("/dashboards", name, **query)
 
 
 def router(bench: Workbench) -> APIRouter:
-    pages, store, page = APIRouter(), bench.store, bench.page
-    rejections, warnings = bench.intake.rejections, bench.scoring.health.warnings
-    dashboard = load_builtin("overview")
+    pages, store = APIRouter(), bench.store
+    catalogue = Catalogue(store, bench.options.dashboards)
+    snapshots = Snapshots[View]()
 
-    @pages.get("/")
-    def overview(
-        request: Request, range_name: Annotated[str, Query(alias="range")] = RANGES[0]
-    ) -> HTMLResponse:
-        if range_name not in RANGES:
-            advice = f"There is no range “{range_name}”. The ranges are {', '.join(RANGES)}."
-            return page("problem.html", 400, title="Unknown time range", advice=advice)
-        shown = choose_range(store, range_name, datetime.now(UTC))
-        census = _census(store, shown)
-        if not census["agent"]:
-            return page(
-                "dashboards/first_run.html",
-                endpoint=str(request.base_url).rstrip("/"),
-                census=census,
-                waiting=store.backlog(),
-                rejections=rejections(),
-            )
-        return page(
-            "dashboards/dashboard.html",
-            title=dashboard.title,
-            panels=fill(dashboard, store, shown),
-            ranges=RANGES,
-            range_name=range_name,
-            shown=shown,
-            warnings=warnings(),
-            gaps=store.query(_GAPS, shown.parameters).to_pylist(),
-            census=census,
-            rejections=rejections(),
+    def view_of(dashboard: Dashboard, choice: Choice) -> View:
+        taken = datetime.now(UTC)
+        source = Source(store, bench.vitals, choice.resolve(store, dashboard.range))
+        return View(taken, source.scope, take_census(source), fill(dashboard, source))
+
+    def guide(request: Request, framework: str, *, first_run: bool) -> Response:
+        return bench.page(
+            "dashboards/first_run.html",
+            first_run=first_run,
+            endpoint=str(request.base_url).rstrip("/") + url("/").rstrip("/"),
+            frameworks=FRAMEWORKS,
+            chosen=FRAMEWORKS.get(framework),
+            rejections=bench.intake.rejections(),
         )
 
+    @pages.get("/")
+    def overview(request: Request, choice: Chosen, framework: str = "") -> Response:
+        if not store.query("SELECT 1 FROM spans LIMIT 1").num_rows:
+            return guide(request, framework, first_run=True)
+        return show("overview", choice)
+
+    @pages.get("/connect")
+    def connect(request: Request, framework: str = "") -> Response:
+        return guide(request, framework, first_run=False)
+
+    @pages.get("/dashboards/{name}")
+    def show(name: str, choice: Chosen) -> Response:
+        dashboards = catalogue.all()
+        if (dashboard := dashboards.get(name)) is None:
+            return bench.problem("Dashboard not found", f"There is no dashboard “{name}”.", 404)
+        edition = digest(repr(dashboard))
+        view = snapshots.get((edition, choice), lambda: view_of(dashboard, choice))
+        is_filtered = any(takes(filled.query, *FILTERS) for filled in view.panels)
+        return bench.page(
+            "dashboards/dashboard.html",
+            **view._asdict(),
+            name=name,
+            dashboard=dashboard,
+            dashboards=dashboards,
+            edition=edition[:12],
+            address_of=address_of,
+            choice=choice,
+            ranges=RANGES,
+            is_filtered=is_filtered,
+            is_old=datetime.now(UTC) - view.taken > _OLD_ENOUGH_TO_SAY,
+            key_of=key_of if name.startswith("saved-") and catalogue.saved.get(name) else None,
+            unsettled=0 if view.census.counts["shown"] else store.unsettled(),
+            warnings=bench.scoring.health.warnings(),
+            rejections=bench.intake.rejections(),
+        )
+
+    @pages.get("/dashboards/{name}/download")
+    def download_saved(name: str) -> Response:
+        if (saved := catalogue.saved.get(name)) is None:
+            return bench.problem("Dashboard not found", f"“{name}” is no saved dashboard.", 404)
+        text = as_yaml(saved.title, saved.panels)
+        return download(f"{saved.title}.yaml", lambda path: path.write_text(text, "utf-8"))
+
+    @pages.post("/dashboards/{name}/remove")
+    def remove(name: str, panel: Annotated[str, Form()]) -> Response:
+        return redirect(address_of(name if catalogue.remove(name, panel) else "overview"))
+
+    @pages.post("/dashboards/{name}/delete")
+    def delete(name: str) -> Response:
+        catalogue.saved.delete(name)
+        return redirect(url("/"))
+
     return pages
-
-
-def _census(store: Store, shown: TimeRange) -> dict[str, Any]:
-    """How many traces there are, and how many of them the panels leave out."""
-    return dict(store.query(_CENSUS, shown.parameters).to_pylist()[0])

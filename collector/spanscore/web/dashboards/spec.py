@@ -1,85 +1,114 @@
 """Dashboards as code: a panel is a title, a SQL query and a type."""
 
-from dataclasses import dataclass
-from importlib.resources import files
-from typing import Any, Literal
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field
 
-from spanscore.errors import SqlError
-from spanscore.store.api import Store
-from spanscore.store.results import rows
-from spanscore.web.dashboards import panels
-from spanscore.web.dashboards.time_range import TimeRange
-from spanscore.web.formats import Unit
+from spanscore.errors import PackError
+from spanscore.evals.packs.document import Document
+from spanscore.evals.packs.validation import validate
+from spanscore.web.dashboards.relations import with_queries
 
-MAX_ROWS = 1000
-TIMEOUT_SECONDS = 10
+MAX_PANELS = 50
+
+PanelType = Literal[
+    "figures", "bars", "lines", "rates", "outcomes", "categories", "table", "traces"
+]
+Unit = Literal["number", "ms", "usd", "percent"]
+Width = Literal["full", "half", "third"]
+PANEL_TYPES, WIDTHS = get_args(PanelType), get_args(Width)
+
+_SHAPE = "a dashboard needs a title and a list of panels"
+_FOR_A_DASHBOARD = {  # the YAML reader speaks of packs
+    "the pack is empty; it needs a name and a pipeline": f"the file is empty; {_SHAPE}",
+    "a pack may be": "a dashboard may be",
+    "the pack passes": "the dashboard passes",
+}
 
 
 class Panel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    title: str
-    type: Literal["figures", "bars", "lines", "outcomes", "traces"]
-    sql: str
-    width: Literal["full", "half", "third"] = "half"
+    title: str = Field(min_length=1)
+    type: PanelType
+    width: Width = "half"
     units: dict[str, Unit] = {}
+    about: str | None = None
     empty: str = "Nothing in this range."
+    sql: str
 
 
-class Dashboard(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class _Outline(BaseModel):
+    model_config = ConfigDict(extra="forbid")
 
-    title: str
+    title: str = Field(min_length=1)
+    range: Literal["fit", "15m", "1h", "24h", "7d", "30d", "all"] = "fit"
     shared: dict[str, str] = Field({}, alias="with")
-    panels: list[Panel]
-
-    def query_of(self, panel: Panel) -> str:
-        shared = ", ".join(f"{name} AS ({query}\n)" for name, query in self.shared.items())
-        own = panel.sql.strip().removesuffix(";")
-        return f"WITH {shared}\nFROM ({own}\n)" if shared else own
+    panels: list[Any] = Field(max_length=MAX_PANELS)
 
 
 @dataclass(frozen=True)
-class FilledPanel:
+class Placed:
+    """A panel, with the file and line of its query, or with what is wrong with its YAML."""
+
     panel: Panel
-    content: Any = None  # what the panel's type makes of its rows; None if there are none
-    error: str | None = None
+    origin: str | None = None
+    problem: str | None = None
 
 
-def load_builtin(name: str) -> Dashboard:
-    text = (files("spanscore_data") / "dashboards" / f"{name}.yaml").read_text("utf-8")
-    return Dashboard.model_validate(yaml.safe_load(text))
+@dataclass(frozen=True)
+class Dashboard:
+    title: str
+    panels: list[Placed] = field(default_factory=list)
+    shared: dict[str, str] = field(default_factory=dict)
+    range: str = "fit"
+    problem: str | None = None  # why the file as a whole cannot be used
+
+    def query_of(self, panel: Panel) -> str:
+        return with_queries(self.shared, panel.sql)
 
 
-def fill(dashboard: Dashboard, store: Store, shown: TimeRange) -> list[FilledPanel]:
-    """Run every panel. One that is broken gives its error, and spares the rest."""
-    filled = []
-    for panel in dashboard.panels:
-        try:
-            filled.append(FilledPanel(panel, _content(dashboard, panel, store, shown)))
-        except SqlError as error:
-            filled.append(FilledPanel(panel, error=str(error)))
-    return filled
+def parse(text: str, file: str, name: str) -> Dashboard:
+    """Never raises: a problem stays with the panel that has it, or else with the dashboard."""
+    try:
+        document = Document(text, file)
+        if not isinstance(document.data, dict):
+            raise PackError(f"{file}:1: {_SHAPE}")
+        outline = validate(_Outline, document, (), document.data, lenient=False)
+        document.finish()
+    except PackError as error:
+        problem = str(error)
+        for wording, own in _FOR_A_DASHBOARD.items():
+            problem = problem.replace(wording, own)
+        return Dashboard(name, problem=problem)
+    assert outline
+    panels = [_placed(deepcopy(document), number) for number in range(len(outline.panels))]
+    return Dashboard(outline.title, panels, outline.shared, outline.range)
 
 
-def _content(dashboard: Dashboard, panel: Panel, store: Store, shown: TimeRange) -> Any:
-    table = store.query(
-        dashboard.query_of(panel), shown.parameters, max_rows=MAX_ROWS + 1, timeout=TIMEOUT_SECONDS
-    )
-    if table.num_rows > MAX_ROWS:
-        raise SqlError(f"The query gives over {MAX_ROWS:,} rows. Group them, or add a LIMIT.")
-    records = [dict(zip(table.column_names, row, strict=True)) for row in rows(table)]
-    if not records:
-        return None
-    match panel.type:
-        case "figures":
-            return panels.figures(records[0], panel.units)
-        case "bars" | "lines":
-            return panels.chart(records, panel.units, shown)
-        case "outcomes":
-            return [panels.checked(panels.Outcomes, record) for record in records]
-        case "traces":
-            return [panels.trace_line(record, panel.units) for record in records]
+def _placed(document: Document, number: int) -> Placed:
+    at, values = ("panels", number), document.data["panels"][number]
+    if not isinstance(values, dict):
+        values = {}
+    panel = validate(Panel, document, at, values, lenient=False)
+    try:
+        document.finish()
+    except PackError as error:
+        title = str(values.get("title") or f"Panel {number + 1}")
+        return Placed(Panel(title=title, type="table", sql=""), problem=str(error))
+    assert panel
+    return Placed(panel, f"{document.file}:{document.line((*at, 'sql'))}")
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def as_yaml(title: str, panels: list[Panel]) -> str:
+    """A file that `parse` reads back."""
+    plain = {"title": title, "panels": [one.model_dump(exclude_defaults=True) for one in panels]}
+    return yaml.dump(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)

@@ -1,11 +1,12 @@
 """The stretch of time that a dashboard shows, and the default one, which fits the data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from spanscore.store.api import Store
+from spanscore.web.dashboards.relations import COUNTED, FILTERED, FILTERS
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 
@@ -45,6 +46,9 @@ class TimeRange:
         start, last_start = (time - (time - _BUCKET_ORIGIN) % bucket for time in (first, last))
         return cls(start, last_start + bucket, bucket)
 
+    def bucket_of(self, time: datetime) -> datetime:
+        return time - (time - _BUCKET_ORIGIN) % self.bucket
+
     @property
     def parameters(self) -> dict[str, str]:
         return {
@@ -54,11 +58,13 @@ class TimeRange:
         }
 
 
-def choose_range(store: Store, name: str, now: datetime) -> TimeRange:
+def choose_range(
+    store: Store, name: str, now: datetime, filters: Mapping[str, str | None] | None = None
+) -> TimeRange:
     """The range that one of RANGES stands for."""
     if name in _LENGTHS:
         return TimeRange.covering(now - _LENGTHS[name], now)
-    bursts = _bursts(store, now)
+    bursts = _bursts(store, now, filters or dict.fromkeys(FILTERS))
     if not bursts:
         return TimeRange.covering(now - HOUR, now)
     if name == "all":
@@ -84,12 +90,12 @@ def _without_strays(bursts: Sequence[Burst]) -> Sequence[Burst]:
     return [burst for burst in _merged(bursts, longest_pause) if burst.traces > 1] or bursts
 
 
-def _bursts(store: Store, now: datetime) -> list[Burst]:
+def _bursts(store: Store, now: datetime, filters: Mapping[str, str | None]) -> list[Burst]:
     hours = store.query(
-        """SELECT min(start_time) AS first, max(start_time) AS last, count(*) AS traces
-        FROM traces WHERE agent_span_count > 0 AND start_time IS NOT NULL
+        f"""SELECT min(start_time) AS first, max(start_time) AS last, count(*) AS traces
+        FROM traces WHERE start_time IS NOT NULL AND {FILTERED} AND {COUNTED}
         GROUP BY epoch_ms(start_time) // 3600000, start_time > $horizon ORDER BY first""",
-        {"horizon": (now + _CLOCK_SKEW).isoformat()},
+        {"horizon": (now + _CLOCK_SKEW).isoformat(), **filters},
     )
     groups = [Burst(**row) for row in hours.to_pylist()]
     past = sum(group.first <= now + _CLOCK_SKEW for group in groups)

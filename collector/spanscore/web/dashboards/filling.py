@@ -1,0 +1,82 @@
+"""Running a dashboard's queries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from spanscore.errors import SqlError
+from spanscore.store.api import Store
+from spanscore.store.results import rows
+from spanscore.web.dashboards import charts, panels
+from spanscore.web.dashboards.records import Record, Units
+from spanscore.web.dashboards.relations import expanded, takes
+from spanscore.web.dashboards.scope import Scope
+from spanscore.web.dashboards.spec import Dashboard, Panel, PanelType, Placed
+from spanscore.web.dashboards.vitals import Vitals
+
+MAX_ROWS = 1000
+TIMEOUT_SECONDS = 10
+
+_TYPES: dict[PanelType, Callable[[list[Record], Units, Scope], Any]] = {
+    "figures": panels.figures,
+    "bars": charts.amounts,
+    "lines": charts.amounts,
+    "rates": charts.rates,
+    "outcomes": panels.outcomes,
+    "categories": panels.categories,
+    "table": panels.table,
+    "traces": panels.traces,
+}
+
+
+@dataclass(frozen=True)
+class FilledPanel:
+    panel: Panel
+    query: str
+    content: Any = None  # what the panel's type makes of its rows; None if there are none
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """The store and the collector's counters, as a dashboard's queries see them."""
+
+    store: Store
+    vitals: Vitals
+    scope: Scope
+
+    def query(self, text: str, max_rows: int, timeout: float = TIMEOUT_SECONDS) -> pa.Table:
+        parameters = self.scope.parameters
+        if takes(text, "intake"):
+            parameters["intake"] = self.vitals.as_json(self.scope.range)
+        return self.store.query(expanded(text), parameters, max_rows=max_rows, timeout=timeout)
+
+
+def fill(dashboard: Dashboard, source: Source) -> list[FilledPanel]:
+    """Run every panel. One that is broken gives its error, and spares the rest."""
+    return [
+        _filled(placed, dashboard.query_of(placed.panel), source) for placed in dashboard.panels
+    ]
+
+
+def _filled(placed: Placed, query: str, source: Source) -> FilledPanel:
+    panel = placed.panel
+    if placed.problem:
+        return FilledPanel(panel, query, error=placed.problem)
+    try:
+        records = _records(source.query(query, MAX_ROWS + 1))
+        content = _TYPES[panel.type](records, panel.units, source.scope) if records else None
+    except (SqlError, ArithmeticError) as error:  # the latter from numbers too large to draw
+        origin = f"{placed.origin}: " if placed.origin else ""
+        return FilledPanel(panel, query, error=f"{origin}{error}")
+    return FilledPanel(panel, query, content)
+
+
+def _records(table: pa.Table) -> list[Record]:
+    if table.num_rows > MAX_ROWS:
+        raise SqlError(f"The query gives over {MAX_ROWS:,} rows. Group them, or add a LIMIT.")
+    if len(set(table.column_names)) < table.num_columns:
+        raise SqlError("Two columns have the same name. Rename one, with AS.")
+    return [dict(zip(table.column_names, row, strict=True)) for row in rows(table)]

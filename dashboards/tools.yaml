@@ -1,0 +1,80 @@
+title: Tools
+
+with:
+  calls: |
+    SELECT c.*, t.start_time FROM tool_calls c JOIN shown_traces t USING (trace_id)
+
+panels:
+  - title: Totals
+    type: figures
+    width: full
+    units: {Share that fail: percent, Median duration: ms, 95th percentile: ms}
+    sql: |
+      SELECT count(*) AS "Tool calls", count(DISTINCT name) AS "Tools",
+        count(*) FILTER (error) AS "Failed calls",
+        {'where': 'trace_id IN (SELECT trace_id FROM tool_calls WHERE error)'}
+          AS "Failed calls link",
+        "Failed calls" / nullif(count(*), 0) AS "Share that fail",
+        median(duration_ms) AS "Median duration",
+        quantile_cont(duration_ms, 0.95) AS "95th percentile"
+      FROM calls
+
+  - title: Calls by tool
+    type: bars
+    empty: No tool was called in this range.
+    sql: |
+      WITH counted AS (
+        SELECT time_bucket($bucket::INTERVAL, start_time) AS time, name, count(*) AS calls
+        FROM calls GROUP BY ALL
+      ), top AS (SELECT name AS tool FROM counted GROUP BY name ORDER BY sum(calls) DESC, name LIMIT 7)
+      SELECT time, coalesce(tool, 'other tools') AS series, sum(calls) AS calls, {tool: tool} AS link
+      FROM counted LEFT JOIN top ON name = tool GROUP BY time, tool ORDER BY tool
+
+  - title: Failed calls by tool
+    type: bars
+    empty: No tool call failed in this range.
+    sql: |
+      WITH failed AS (FROM calls WHERE error),
+      top AS (SELECT name AS tool FROM failed GROUP BY name ORDER BY count(*) DESC, name LIMIT 7)
+      SELECT time_bucket($bucket::INTERVAL, start_time) AS time,
+        coalesce(tool, 'other tools') AS series, count(*) AS failures,
+        {'where': 'trace_id IN (SELECT trace_id FROM tool_calls WHERE error'
+          || coalesce(' AND name = ''' || replace(tool, '''', '''''') || '''', '') || ')'} AS link
+      FROM failed LEFT JOIN top ON name = tool GROUP BY time, tool ORDER BY tool
+
+  - title: Tools
+    type: table
+    width: full
+    about: The 30 with the most failures, then the most calls.
+    units: {Share that fail: percent, Median: ms, 95th percentile: ms, Total time: ms}
+    empty: No tool was called in this range.
+    sql: |
+      SELECT name AS "Tool", {tool: name} AS link, count(*) AS "Calls",
+        count(*) FILTER (error) AS "Failed",
+        if("Failed" > 0, {'where': 'trace_id IN (SELECT trace_id FROM tool_calls WHERE error'
+          || ' AND name = ''' || replace(name, '''', '''''') || ''')'}, NULL) AS "Failed link",
+        "Failed" / count(*) AS "Share that fail",
+        median(duration_ms) AS "Median", quantile_cont(duration_ms, 0.95) AS "95th percentile",
+        sum(duration_ms) AS "Total time"
+      FROM calls GROUP BY name ORDER BY "Failed" DESC, "Calls" DESC, name LIMIT 30
+
+  - title: Latest failed calls
+    type: traces
+    empty: No tool call failed in this range.
+    units: {duration: ms}
+    sql: |
+      SELECT c.trace_id, c.span_id, c.start_time, 'failed' AS outcome, c.name AS title,
+        left(coalesce(nullif(s.status_message, ''), c.result), 300) AS note,
+        c.duration_ms AS duration
+      FROM (FROM calls WHERE error ORDER BY start_time DESC, trace_id, position LIMIT 6) c
+      LEFT JOIN (FROM spans WHERE status = 'ERROR') s USING (trace_id, span_id)
+      ORDER BY c.start_time DESC, c.trace_id, c.position
+
+  - title: Slowest calls
+    type: traces
+    empty: No tool call in this range has a duration.
+    units: {duration: ms}
+    sql: |
+      SELECT trace_id, span_id, start_time, name AS title, left(arguments::TEXT, 200) AS note,
+        duration_ms AS duration
+      FROM calls WHERE duration_ms IS NOT NULL ORDER BY duration_ms DESC, trace_id LIMIT 6
