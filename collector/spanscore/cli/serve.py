@@ -59,12 +59,12 @@ def serve(
     import asyncio
 
     from spanscore.evals.live.driver import Limits
-    from spanscore.evals.live.lanes import DEFAULT_PACK, live_packs
+    from spanscore.evals.live.lanes import DEFAULT_PACK
     from spanscore.web.guard import is_loopback
     from spanscore.web.options import ServerOptions
     from spanscore.web.server import running, until_signalled
 
-    packs = live_packs(load_packs(pack or [DEFAULT_PACK], judge=judge))
+    packs = load_packs(pack or [DEFAULT_PACK], judge=judge)
     daily = caps(Limits.daily_caps, max_daily_cost, max_daily_calls)
     limits = Limits(settle, trace_timeout, scorer_timeout, concurrency or Limits.concurrency, daily)
     options = ServerOptions(
@@ -84,7 +84,7 @@ def serve(
 
     async def collect() -> None:
         async with running(options) as addresses:
-            names = one_line(", ".join(pack.name for pack in packs))
+            names = one_line(", ".join(addresses.packs)) or "no pack"
             print(
                 f"spanscore is ready at {addresses.http}\n"
                 f"It keeps traces in {db}, and scores them with {names}.\n\n"

@@ -9,7 +9,7 @@ from typing import IO, Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.store import queue, raw, sql
+from spanscore.store import deletion, queue, raw, sql
 from spanscore.store.api import MAIN_LANE, Changes, StoredTrace
 from spanscore.store.database import Database, interrupt
 from spanscore.store.derived import (
@@ -100,6 +100,7 @@ class LocalStore:
                 follow_ups = [next_ for next_ in changes.follow_ups if next_.trace_id in current]
                 done = changes.revisions or changes.sessions
                 queue.move_on(cursor, changes.finished_lane, done, follow_ups)
+            self._delete(cursor, changes)
         return sorted(stale)
 
     def query(
@@ -141,6 +142,10 @@ class LocalStore:
         with self._database.cursor() as cursor:
             return queue.count(cursor, [MAIN_LANE], None)
 
+    def waiting_in(self, lane: str) -> int:
+        with self._database.cursor() as cursor:
+            return queue.count(cursor, [lane], None)
+
     def serve_lanes(self, run_ids: list[str], lanes: list[str]) -> None:
         """Announce that this process scores arrivals, for these runs and in these lanes."""
         self._live_runs, self._lanes = run_ids, lanes
@@ -157,6 +162,15 @@ class LocalStore:
             raw.keep(cursor, batch, {}, self._next_revision(cursor), live=False) if batch else []
         )
         return {arrival.trace_id: arrival.revision for arrival in arrivals}
+
+    def _delete(self, cursor: Cursor, changes: Changes) -> None:
+        if changes.deleted_runs:
+            deletion.delete_runs(cursor, changes.deleted_runs)
+        released = changes.released_traces and deletion.unclaimed(cursor, changes.released_traces)
+        if trace_ids := [*changes.deleted_traces, *released]:
+            deletion.delete_traces(cursor, trace_ids)
+            for trace_id in trace_ids:
+                self._recent.take(trace_id, 0)
 
     def _next_revision(self, cursor: Cursor) -> int:
         if self._read_at_opening != self._database.openings:  # others can write while it is closed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spanscore.evals.live.driver import Limits
-from spanscore.evals.packs import Pack
+from spanscore.evals.packs import Overrides, Pack
 
 
 @dataclass(frozen=True)
@@ -21,3 +21,7 @@ class ServerOptions:
     judge: str | None = None
     dashboards: Path | None = None
     trusts_browser_packs: bool = False
+
+    @property
+    def browser_overrides(self) -> Overrides:
+        return Overrides(judge=self.judge, confined=not self.trusts_browser_packs)

@@ -15,13 +15,17 @@ from starlette.types import ASGIApp
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals import reextraction
+from spanscore.evals.live.catalogue import Catalogue
+from spanscore.evals.live.lanes import live_packs
 from spanscore.evals.live.scoring import LiveScoring
+from spanscore.evals.live.settings import Settings
 from spanscore.evals.runs.background import Background
 from spanscore.otlp.grpc import start_grpc
 from spanscore.otlp.intake import Intake
 from spanscore.store import sharing
 from spanscore.store.writer import Writer
 from spanscore.web.app import create_app
+from spanscore.web.dashboards.vitals import Vitals
 from spanscore.web.options import ServerOptions
 from spanscore.web.workbench import Workbench
 
@@ -39,13 +43,15 @@ _THIS_MACHINE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 class Addresses(NamedTuple):
     http: str
     grpc: str | None
+    packs: list[str]  # that score what is sent there
 
 
 @asynccontextmanager
 async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
     """A collector that accepts spans for the length of the block."""
     async with AsyncExitStack() as parts:
-        if not options.db.exists():  # a port that is taken should leave no empty store behind
+        if not options.db.exists():  # a start that fails should leave no empty store behind
+            live_packs(options.packs)
             _listen(options.host, options.port).close()
         store = parts.enter_context(closing(sharing.hold(options.db)))
         listener = parts.enter_context(_listen(options.host, options.port))
@@ -53,8 +59,11 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
         instance = parts.enter_context(sharing.announced(options.db, url))
         if outdated := reextraction.advice(store):
             log.warning(outdated)
-        scoring = LiveScoring(store, options.packs, options.limits)
+        settings = Settings(store, confined=not options.trusts_browser_packs)
+        scoring = LiveScoring(store, options.limits)
         parts.callback(scoring.stop, SCORING_GRACE_SECONDS)
+        packs = Catalogue(store, scoring, options.packs, options.browser_overrides)
+        parts.callback(packs.close)
         writer = parts.enter_context(closing(Writer(store)))
 
         registry = CollectorRegistry()
@@ -67,12 +76,13 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             parts.push_async_callback(grpc.stop, REQUEST_GRACE_SECONDS)
             grpc_url = _url(options.host, grpc.port)
         background = Background(options.db)
-        bench = Workbench(options, store, intake, scoring, background)
+        vitals = parts.enter_context(closing(Vitals(intake.tally, store)))
+        bench = Workbench(options, store, intake, scoring, background, vitals, packs, settings)
         app = create_app(bench, store, registry, instance)
         await parts.enter_async_context(_serving(app, listener))
         parts.push_async_callback(asyncio.to_thread, background.close)  # while it can still save
         gc.freeze()  # what has been made so far stays, and need not be looked at again
-        yield Addresses(url, grpc_url)
+        yield Addresses(url, grpc_url, [pack.name for pack in scoring.packs])
 
 
 async def until_signalled() -> None:

@@ -2,8 +2,9 @@
 
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import yaml
@@ -45,6 +46,8 @@ class StageForm(NamedTuple):
     about: str
     fields: list[Field]
     rest: str  # its other keys, as JSON, which the form carries through unchanged
+    given: str  # its config as it was, so that a field that is left alone changes nothing
+    problems: Sequence[str] = ()
 
 
 def router(bench: Workbench) -> APIRouter:
@@ -71,17 +74,25 @@ def read_stages(form: FormData) -> list[dict[str, Any]]:
     stages = []
     for prefix in map(str, form.getlist("stage")):
         scorer, config = str(form.get(f"{prefix}.scorer", "")), {}
-        options = _options(scorer)
+        options, given = _options(scorer), _mapping(form.get(f"{prefix}.given"))
         for name in (name for name in form if name.startswith(f"{prefix}.config.")):
             kind, _, option = name.removeprefix(f"{prefix}.config.").partition(".")
-            value = _read(kind, str(form[name]).replace("\r\n", "\n"))
-            if value not in (None, options.get(option, {}).get("default")):
+            text, default = _unix(str(form[name])), options.get(option, {}).get("default")
+            value = _read(kind, text)
+            if option in given and text == _unix(_written(given[option], kind)):
+                config[option] = given[option]
+            elif option in given and kind in ("switch", "choice") and default is not None:
+                config[option] = default if value is None else value  # it may hide an inherited one
+            elif value is not None and (kind != "switch" or value != default):
                 config[option] = value
-        rest = _read("yaml", str(form.get(f"{prefix}.rest", "")))
         named = {"name": str(form.get(f"{prefix}.name", "")).strip(), "scorer": scorer}
         own = {key: value for key, value in (named | {"config": config}).items() if value}
-        stages.append(own | (rest if isinstance(rest, dict) else {}))
+        stages.append(own | _mapping(form.get(f"{prefix}.rest")))
     return stages
+
+
+def wants_text(scorer: str, option: str) -> bool:
+    return _kind(_widest(_options(scorer).get(option, {}))) in ("text", "lines", "choice")
 
 
 def _form(stage: Mapping[str, Any]) -> StageForm:
@@ -89,18 +100,19 @@ def _form(stage: Mapping[str, Any]) -> StageForm:
     rest = {key: value for key, value in stage.items() if key not in ("name", "scorer")}
     config = rest.pop("config") if isinstance(rest.get("config"), dict) else {}
     options = _options(scorer)
-    options |= {key: {} for key in config if key not in options}
+    options = options | {key: {} for key in config if key not in options}
     fields = [
         _field(prefix, option, schema, config.get(option), folded=place >= _SHOWN_AT_FIRST)
         for place, (option, schema) in enumerate(options.items())
     ]
     about = _about(found) if (found := _installed(scorer)) else ""
-    return StageForm(prefix, str(stage.get("name") or ""), scorer, about, fields, json.dumps(rest))
+    name = str(stage.get("name") or "")
+    return StageForm(prefix, name, scorer, about, fields, json.dumps(rest), json.dumps(config))
 
 
 def _field(prefix: str, option: str, schema: dict[str, Any], value: Any, *, folded: bool) -> Field:
-    forms = [one for one in schema.get("anyOf", [schema]) if one.get("type") != "null"]
-    kind, choices, default = _kind(forms[-1]), forms[-1].get("enum", []), schema.get("default")
+    form = _widest(schema)
+    kind, choices, default = _kind(form), form.get("enum", []), schema.get("default")
     if value is not None and not _fits(value, kind, choices):
         kind = "lines" if kind == "lines" and _fits([value], kind, []) else "yaml"
     if kind == "switch" and default is None:
@@ -110,6 +122,10 @@ def _field(prefix: str, option: str, schema: dict[str, Any], value: Any, *, fold
     return Field(
         name, option, kind, shown, usual if default != [] else "", choices, folded and value is None
     )
+
+
+def _widest(schema: dict[str, Any]) -> dict[str, Any]:
+    return [{}, *(one for one in schema.get("anyOf", [schema]) if one.get("type") != "null")][-1]
 
 
 def _kind(schema: dict[str, Any]) -> Kind:
@@ -129,10 +145,10 @@ def _fits(value: Any, kind: Kind, choices: list[str]) -> bool:
     return kind == "yaml" or type(value) in _FITS[kind]
 
 
-def _written(value: Any, kind: Kind) -> str:
+def _written(value: Any, kind: str) -> str:
     if value is None or (isinstance(value, str) and kind != "yaml"):
         return value or ""
-    if kind == "lines":
+    if kind == "lines" and isinstance(value, list):
         return "\n".join(map(str, value))
     text = yaml.safe_dump(value, sort_keys=False, allow_unicode=True, default_flow_style=None)
     return text.removesuffix("...\n").strip()
@@ -149,6 +165,17 @@ def _read(kind: str, text: str) -> Any:
     return text
 
 
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _mapping(carried: object) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(str(carried)), dict):
+            return value
+    return {}
+
+
 def _installed(name: str) -> Scorer | None:
     try:
         return installed(name, "scorer")
@@ -156,6 +183,7 @@ def _installed(name: str) -> Scorer | None:
         return None
 
 
+@lru_cache(256)
 def _options(name: str) -> dict[str, dict[str, Any]]:
     scorer = _installed(name)
     return scorer.config_model.model_json_schema()["properties"] if scorer else {}

@@ -5,11 +5,14 @@ from typing import Any
 
 from fastapi.responses import HTMLResponse
 
+from spanscore.evals.live.catalogue import Catalogue
 from spanscore.evals.live.scoring import LiveScoring
+from spanscore.evals.live.settings import Settings
 from spanscore.evals.packs import Overrides
 from spanscore.evals.runs.background import Background
 from spanscore.otlp.intake import Intake
 from spanscore.store.api import Store
+from spanscore.web.dashboards.vitals import Vitals
 from spanscore.web.options import ServerOptions
 from spanscore.web.rendering import render
 
@@ -21,11 +24,14 @@ class Workbench:
     intake: Intake
     scoring: LiveScoring
     background: Background
+    vitals: Vitals
+    packs: Catalogue
+    settings: Settings
 
     @property
     def overrides(self) -> Overrides:
         """For every pack that comes from a browser."""
-        return Overrides(judge=self.options.judge, confined=not self.options.trusts_browser_packs)
+        return self.options.browser_overrides
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
         return render(template, status, notice=self.options.notice, **context)

@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -57,7 +58,7 @@ class Driver:
         ledger: StoreLedger | None,
         health: Health,
     ) -> None:
-        self._store, self._lane, self._limits = store, lane, limits
+        self._store, self.lane, self._limits = store, lane, limits
         self._health, self._deferral = health, Deferral(of_sessions=lane.of_sessions)
         to_ledger = None
         if ledger and lane.calls_models:
@@ -82,6 +83,11 @@ class Driver:
         for thread in self._threads:
             thread.start()
 
+    def renew(self, environment: Mapping[str, str]) -> None:
+        """If its keys have changed, start another process, once the piece in hand is scored."""
+        if self._supervisor.renew(environment):
+            threading.Thread(target=self._get_ready, name="lane", daemon=True).start()
+
     def drain(self, deadline: float) -> None:
         self._draining = True
         for thread in self._threads:
@@ -92,11 +98,15 @@ class Driver:
         self._supervisor.interrupt()
         for thread in self._threads:
             thread.join()
-        self._supervisor.close()
+        with self._scoring:
+            self._supervisor.close()
 
-    def _run(self) -> None:
+    def _get_ready(self) -> None:
         with self._scoring, suppress(Stopped, SpanscoreError):  # reported when it is first needed
             self._supervisor.start()
+
+    def _run(self) -> None:
+        self._get_ready()
         while not self._stopped.is_set():
             taken: dict[str, int] = {}
             try:
@@ -118,11 +128,11 @@ class Driver:
     def _wait_for_work(self) -> dict[str, int]:
         while True:
             seen, draining = self._state(), self._draining
-            if draining and self._lane.calls_models:  # what it has begun is finished, and no more
+            if draining and self.lane.calls_models:  # what it has begun is finished, and no more
                 raise Stopped
             limit = 1 if self._suspects else min(self._pace.size, _MAX_PIECE)
             due = self._store.due(
-                self._lane.key,
+                self.lane.key,
                 settle=0.0 if draining else self._settle,
                 timeout=self._limits.trace_timeout,
                 limit=limit,
@@ -148,7 +158,7 @@ class Driver:
 
     def _read(self, due: dict[str, int]) -> list[Gathered]:
         """The first of what is due, and as much more as makes a piece of modest size."""
-        if self._lane.of_sessions:
+        if self.lane.of_sessions:
             return next(in_pieces(read_stored(self._store, list(due))))
         # A trace that has changed since it fell due is on its way through the main lane again.
         return [
@@ -165,10 +175,10 @@ class Driver:
                 return
             self._suspects = max(0, self._suspects - 1)
             self._pace.observe(len(piece), time.monotonic() - started)
-            if self._lane.calls_models:
+            if self.lane.calls_models:
                 deferred = self._deferral.sift(changes, due)
                 due = {key: revision for key, revision in due.items() if key not in deferred}
-                self._health.outage(self._lane.key, self._deferral.reason)
+                self._health.outage(self.lane.key, self._deferral.reason)
                 self._stopped.wait(self._deferral.pause_left())
         self._health.observe(changes.scores)
         try:
@@ -181,11 +191,11 @@ class Driver:
                 self._suspects += len(piece)
             else:
                 reason = f"Its rows cannot be stored: {type(error).__name__}."
-                self._save(work.give_up(self._lane, piece[0], reason), due)
+                self._save(work.give_up(self.lane, piece[0], reason), due)
 
     def _save(self, changes: Changes, due: dict[str, int]) -> None:
-        work.supersede(changes, self._lane, due)
-        changes.finished_lane = self._lane.key
+        work.supersede(changes, self.lane, due)
+        changes.finished_lane = self.lane.key
         self._store.save(changes)
 
     def _report(self, error: Exception) -> None:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from spanscore.store.rows import ScoreRow
 
@@ -22,6 +22,7 @@ class Health:
             lambda: deque(maxlen=_WINDOW)
         )
         self._outages: dict[str, str] = {}
+        self._broken_packs: list[str] = []
         self._quiet_until: dict[object, float] = {}
 
     def observe(self, scores: Iterable[ScoreRow]) -> None:
@@ -45,9 +46,24 @@ class Health:
             self._quiet_until.pop(lane, None)
             log.warning("The model answers again, and the traces that waited are being scored.")
 
+    def broken_packs(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            if warning not in self._broken_packs:
+                log.warning("%s", warning)
+        self._broken_packs = warnings
+
+    def keep_only(self, packs: Collection[str]) -> None:
+        """Forget the scores of other packs, which are edited or off."""
+        for stage in [stage for stage in list(self._latest) if stage[0] not in packs]:
+            del self._latest[stage]
+
+    def forget_lane(self, lane: str) -> None:
+        self._outages.pop(lane, None)
+
     def warnings(self) -> list[str]:
         of_stages = (self._warning(*stage) for stage in list(self._latest))
-        return [*dict.fromkeys(self._outages.copy().values()), *filter(None, of_stages)]
+        outages = dict.fromkeys(self._outages.copy().values())
+        return [*self._broken_packs, *outages, *filter(None, of_stages)]
 
     def _warning(self, pack: str, stage: str) -> str | None:
         rows = list(self._latest[pack, stage].copy())

@@ -1,45 +1,103 @@
 """A server's live scoring: a driver for each lane, and what they share."""
 
 import logging
+import os
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from spanscore.evals.ledger import DailyBudget, StoreLedger
 from spanscore.evals.live.driver import Driver, Limits
 from spanscore.evals.live.health import Health
-from spanscore.evals.live.lanes import live_run, plan
+from spanscore.evals.live.lanes import Lane, live_run, live_run_id, plan
 from spanscore.evals.packs import Pack
-from spanscore.evals.wording import counted
-from spanscore.store.api import Changes
+from spanscore.store.api import MAIN_LANE, Changes
 from spanscore.store.local import LocalStore
 
 log = logging.getLogger(__name__)
 
+_GRACE_SECONDS = 4.0  # for the calls under way when a pack is switched off
+
 
 class LiveScoring:
-    def __init__(self, store: LocalStore, packs: Sequence[Pack], limits: Limits) -> None:
-        lanes = plan(packs)
-        runs = [live_run(pack) for pack in packs]
-        store.save(Changes(runs=runs))
-        store.serve_lanes([run.run_id for run in runs], [lane.key for lane in lanes])
-        if stranded := store.stranded():
-            log.warning(
-                "Stages of a pack that is now edited or gone never scored %s. Serve it as it was "
-                "to finish them, or score history with: spanscore run PACK",
-                counted(stranded, "trace"),
-            )
+    """It scores nothing until `serve` is first called."""
+
+    def __init__(self, store: LocalStore, limits: Limits) -> None:
+        self.packs: tuple[Pack, ...] = ()  # those that score new traffic now
         self.health = Health()
-        self._ledger = None
-        if any(lane.calls_models for lane in lanes):
-            self._ledger = StoreLedger(store, DailyBudget(store, limits.daily_caps))
-        self._drivers = [Driver(store, lane, limits, self._ledger, self.health) for lane in lanes]
+        self._store, self._limits = store, limits
+        self._ledger: StoreLedger | None = None
+        self._drivers: dict[str, Driver] = {}
+        self._retiring: set[str] = set()  # lanes that are kept until their backlog is scored
+        self._listeners: list[Callable[[Sequence[Pack]], None]] = []
+        self._lock = threading.RLock()
+
+    def on_change(self, listener: Callable[[Sequence[Pack]], None]) -> None:
+        """It is given `packs` after each change, on the thread that made the change."""
+        self._listeners.append(listener)
+
+    def serve(self, packs: Sequence[Pack]) -> None:
+        """Score with these from now on. They were loaded in the environment as it is now."""
+        with self._lock:
+            changed = set(map(live_run_id, packs)) != set(map(live_run_id, self.packs))
+            if changed or not self._drivers:
+                self._change(packs)
+            for driver in self._drivers.values():
+                driver.renew(os.environ)
+            for listener in self._listeners if changed else ():
+                try:
+                    listener(self.packs)
+                except Exception:
+                    log.exception("A change of packs was not followed up.")
+
+    def tidy(self) -> None:
+        """End the lanes of earlier packs that have scored all that was theirs."""
+        with self._lock:
+            if done := [key for key in self._retiring if not self._store.waiting_in(key)]:
+                self._end(done, grace=0)
+                self._announce()
 
     def stop(self, grace: float) -> None:
         """Score the traces that have a root, for up to `grace` seconds. The rest stay queued."""
+        with self._lock:
+            # The main lane first, since it feeds the others.
+            self._end(sorted(self._drivers, key=lambda key: key != MAIN_LANE), grace)
+            if self._ledger:
+                self._ledger.close()
+
+    def _change(self, packs: Sequence[Pack]) -> None:
+        lanes = {lane.key: lane for lane in plan(packs)}
+        before, names = set(map(live_run_id, self.packs)), {pack.name for pack in packs}
+        self._store.save(Changes(runs=[live_run(p) for p in packs if live_run_id(p) not in before]))
+        # What it had in hand is either saved whole, or still in the queue for its successor.
+        if main := self._drivers.pop(MAIN_LANE, None):
+            main.stop()
+        self.health.keep_only([pack.name for pack in packs if live_run_id(pack) in before])
+        self._retiring = self._drivers.keys() - lanes.keys()
+        new = [lane for key, lane in lanes.items() if key not in self._drivers]
+        self._drivers |= {lane.key: self._start(lane) for lane in new}
+        self.packs = tuple(packs)
+        self._announce()
+        # Off means that spending stops. That backlog waits in the store until it is on again.
+        retiring = (self._drivers[key].lane for key in self._retiring)
+        off = [one for one in retiring if one.calls_models and one.shares[0].pack.name not in names]
+        self._end([lane.key for lane in off], _GRACE_SECONDS)
+        self._announce()
+
+    def _start(self, lane: Lane) -> Driver:
+        if lane.calls_models and not self._ledger:
+            budget = DailyBudget(self._store, self._limits.daily_caps)
+            self._ledger = StoreLedger(self._store, budget)
+        return Driver(self._store, lane, self._limits, self._ledger, self.health)
+
+    def _end(self, keys: Collection[str], grace: float) -> None:
         deadline = time.monotonic() + grace
-        for driver in self._drivers:  # the main lane first, since it feeds the others
-            driver.drain(deadline)
-        for driver in self._drivers:
-            driver.stop()
-        if self._ledger:
-            self._ledger.close()
+        for key in keys:
+            self._drivers[key].drain(deadline)
+        for key in keys:
+            self._drivers.pop(key).stop()
+            self._retiring.discard(key)
+            self.health.forget_lane(key)
+
+    def _announce(self) -> None:
+        self._store.serve_lanes(list(map(live_run_id, self.packs)), list(self._drivers))

@@ -1,9 +1,10 @@
 """Keeps a lane's scoring process alive, and turns its hangs and crashes into errors."""
 
 import multiprocessing
+import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -12,6 +13,7 @@ from typing import Any
 from spanscore.errors import SpanscoreError
 from spanscore.evals.live import work, worker
 from spanscore.evals.live.lanes import Lane
+from spanscore.evals.packs.models import DEFAULT_VARIABLES
 from spanscore.evals.sessions import Gathered
 from spanscore.store.api import Changes
 
@@ -46,7 +48,9 @@ class Supervisor:
         concurrency: int,
         serve_ledger: Callable[[Connection], None] | None,
     ) -> None:
-        self._setup = worker.Setup([s.pack.source for s in lane.shares], lane.key, concurrency)
+        sources = [share.pack.source for share in lane.shares]
+        self._setup = worker.Setup(sources, lane.key, concurrency, dict(os.environ))
+        self._started_with = self._setup
         self._serve_ledger = serve_ledger
         self._ledger_thread: threading.Thread | None = None
         self._lane, self._timeout = lane, scorer_timeout
@@ -68,12 +72,13 @@ class Supervisor:
         """Have a process ready. Raises SpanscoreError if it cannot load its packs."""
         if self._stopping:
             raise Stopped
-        if self._child and self._child[0].is_alive():
+        if self._child and self._child[0].is_alive() and self._started_with is self._setup:
             return
         self.close()
+        self._started_with = self._setup
         pipe, far_end = self._context.Pipe()
         with far_end, self._line_to_ledger() as ledger:
-            arguments = far_end, self._heartbeat, self._setup, ledger
+            arguments = far_end, self._heartbeat, self._started_with, ledger
             process = self._context.Process(target=worker.main, args=arguments)
             process.start()
         self._child = process, pipe
@@ -84,6 +89,16 @@ class Supervisor:
         if problem:
             self.close()
             raise SpanscoreError(problem)
+
+    def renew(self, environment: Mapping[str, str]) -> bool:
+        """From another thread: have `start` replace a process that has other keys than these."""
+        old = self._setup.environment
+        # The default models stay, since with others its packs would not be the same ones.
+        new = {name: value for name, value in environment.items() if name not in DEFAULT_VARIABLES}
+        new |= {name: old[name] for name in DEFAULT_VARIABLES if name in old}
+        if new != old:
+            self._setup = self._setup._replace(environment=new)
+        return new != old
 
     def interrupt(self) -> None:
         """From another thread: make `start` and `score` raise Stopped."""

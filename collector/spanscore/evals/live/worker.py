@@ -1,6 +1,7 @@
 """The inside of a scoring process."""
 
 import gc
+import os
 import signal
 import threading
 import time
@@ -41,6 +42,7 @@ class Setup(NamedTuple):
     sources: Sequence[PackSource]
     lane: str
     concurrency: int
+    environment: Mapping[str, str]  # a fork has only the one that the server started with
 
 
 def main(
@@ -52,6 +54,8 @@ def main(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     exit_with_parent()
+    os.environ.clear()
+    os.environ.update(setup.environment)
     with suppress(EOFError, ConnectionError):
         try:
             lanes = plan([parse_pack(*source) for source in setup.sources])

@@ -14,7 +14,7 @@ from spanscore.evals.config_types import loading
 from spanscore.evals.digests import by_content
 from spanscore.evals.item_sql import Sql
 from spanscore.evals.packs import matrix, models
-from spanscore.evals.packs.confinement import confine
+from spanscore.evals.packs.confinement import confine, confine_models
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.finding import builtin_packs, read_pack
 from spanscore.evals.packs.gate import check_gate
@@ -77,6 +77,8 @@ class _Compiler:
             load_env()
         self._override_fields()
         lake_merritt.translate(self.document)
+        if self.source.overrides.confined:
+            confine_models(self.document)
         self._extend()
         self.matrix = matrix.apply(self.document, self.source.overrides.variant, self.around)
         with loading(self.around):

@@ -1,6 +1,7 @@
 """What a pack may not do when its author is not trusted with this machine, as in a browser.
 
-It has no folder, so it can name no file and no Python. What is left to refuse is here.
+It has no folder, so it can name no file and no Python. Its templates, SQL and schemas reach nothing
+outside them in any pack. What is left to refuse is here.
 """
 
 import re
@@ -9,7 +10,10 @@ from typing import Any
 
 from spanscore.errors import PackError
 from spanscore.evals.packs.document import Document, Place
-from spanscore.llm.routes import LOCAL
+from spanscore.evals.packs.models import default_models
+from spanscore.llm.calls import Model
+from spanscore.llm.known_providers import KNOWN
+from spanscore.llm.routes import route_of
 
 MEND = "Put the pack in a file, or start the server with --trust-browser-packs."
 
@@ -22,54 +26,73 @@ _REFUSED: dict[Place, str] = {
     ("matrix",): "have a matrix",
 }
 _INGESTERS_WITH_PATHS = ("python", "bbq_path_file")
-_OWN_TEXT = ("metadata", "replies", "settings", "schema", "output_schema", "expected")
-# Some providers take an address, a region or a path from a model's name.
-_PLAIN_MODEL = re.compile(r"\w[\w.@+-]*(?:/[\w@][\w.@+-]*)*(?::[\w.-]+)?")
+_MODEL_BLOCKS: tuple[Place, ...] = (
+    ("judge",),
+    ("target", "model"),
+    ("generation", "data_generator_llm"),
+    ("generation", "prompt_generator_llm"),
+)
+# Some providers take an address or a path from a model's name.
+_PLAIN_MODEL = re.compile(r"\w[\w.@+-]*(?:/[\w@][\w.@+-]*)*(?::[\w.-]+)?", re.ASCII)
+_LONGEST_BARE_NAME = 64  # litellm takes a longer one for a deployment on Replicate
+_HOW_TO_NAME = f"Name it like openai/gpt-4o-mini, from one of {', '.join(sorted(KNOWN))}."
 
 
 def confine(document: Document) -> None:
     """Raises PackError, before anything that the pack names has been looked for."""
-    for place, value in _keys(document.data, ()):
-        if value is not None and (deed := _deed(place, value)):
-            document.problem(place, f"{place[-1]}: a pack from the browser cannot {deed}. {MEND}")
+    for place, deed in _REFUSED.items():
+        if _at(document.data, place) is not None:
+            _refuse(document, place, deed)
+    if str(_at(document.data, ("ingestion", "type"))).strip() in _INGESTERS_WITH_PATHS:
+        _refuse(document, ("ingestion", "type"), "run Python or read a folder")
     document.finish()
 
 
+def confine_models(document: Document) -> None:
+    """Once Lake Merritt's keys are translated, since a name may be put together from two."""
+    stages = document.data.get("pipeline")
+    positions = range(len(stages) if isinstance(stages, list) else 0)
+    for place in (*_MODEL_BLOCKS, *(("pipeline", position, "judge") for position in positions)):
+        if _at(document.data, (*place, "api_base")) is not None:
+            _refuse(document, (*place, "api_base"), "send data to an address")
+        if _at(document.data, (*place, "api_key")) is not None:  # it may be to another's account
+            document.problem((*place, "api_key"), "take the key out, and type it in under Settings")
+        for at, name in _names(_at(document.data, place), place):
+            if not _is_plain(name):
+                document.problem(at, f"a pack from the browser cannot use {name!r}. {_HOW_TO_NAME}")
+
+
 def check_model(name: str) -> None:
-    """For a model that is named in the browser, outside a pack."""
-    if not _is_plain(name):
-        raise PackError(f"{name!r} cannot be used here. Name a model like openai/gpt-4o-mini.")
+    """For a model that is named in the browser, outside a pack. The server's defaults will do."""
+    if not _is_plain(name) and name.strip() not in default_models().values():
+        raise PackError(f"{name!r} cannot be used here. {_HOW_TO_NAME}")
 
 
-def _deed(place: Place, value: Any) -> str | None:
-    if place in _REFUSED:
-        return _REFUSED[place]
-    if place == ("ingestion", "type") and str(value).strip() in _INGESTERS_WITH_PATHS:
-        return "run Python or read a folder"
-    if place[-1] == "api_base":
-        return "send data to an address"
-    names = value if isinstance(value, list) else [value]
-    if _names_models(place) and not all(_is_plain(n) for n in names if isinstance(n, str)):
-        return "name a model by an address or a folder"
-    return None
+def _refuse(document: Document, place: Place, deed: str) -> None:
+    document.problem(place, f"{place[-1]}: a pack from the browser cannot {deed}. {MEND}")
 
 
-def _names_models(place: Place) -> bool:
-    key = str(place[-1])
-    return key in ("model", "embedding_model", "provider", "judge") or key.endswith("_llm")
+def _is_plain(name: str) -> bool:
+    if not _PLAIN_MODEL.fullmatch(name := name.strip()):
+        return False
+    if "/" not in name:
+        return len(name) <= _LONGEST_BARE_NAME
+    route = route_of(Model(name))
+    return route.provider in KNOWN and (KNOWN[route.provider].nested or "/" not in route.name)
 
 
-def _is_plain(model: str) -> bool:
-    model = model.strip()
-    return bool(_PLAIN_MODEL.fullmatch(model)) and model.partition("/")[0].lower() != LOCAL
+def _names(block: Any, place: Place) -> Iterator[tuple[Place, str]]:
+    if isinstance(block, str) and block.strip():
+        yield place, block
+    elif isinstance(block, list):
+        yield from ((place, name) for name in block if isinstance(name, str))
+    elif isinstance(block, dict):
+        for key in ("model", "embedding_model"):
+            yield from _names(block.get(key), (*place, key))
 
 
-def _keys(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
-    if isinstance(value, list):
-        for position, member in enumerate(value):
-            yield from _keys(member, (*place, position))
-    elif isinstance(value, dict):
-        for key, member in value.items():
-            yield (*place, key), member
-            if key not in _OWN_TEXT:
-                yield from _keys(member, (*place, key))
+def _at(value: Any, place: Place) -> Any:
+    for part in place:
+        holder = dict(enumerate(value)) if isinstance(value, list) else value
+        value = holder.get(part) if isinstance(holder, dict) else None
+    return value

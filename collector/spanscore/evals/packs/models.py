@@ -7,7 +7,13 @@ from spanscore.evals.packs.source import Overrides
 from spanscore.llm.calls import MOCK
 from spanscore.llm.environment import load_env
 
+DEFAULT_VARIABLES = ("JUDGE_MODEL", "MODEL", "EMBEDDING_MODEL")
+
 _JUDGE_DEFAULTS = ModelSpec(temperature=0.0)
+
+
+def default_models() -> dict[str, str | None]:
+    return {variable: _setting(variable) for variable in DEFAULT_VARIABLES}
 
 
 def judge_of(pack: ModelSpec, stage: ModelSpec, overrides: Overrides) -> ModelSpec:

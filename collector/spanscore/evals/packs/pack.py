@@ -12,6 +12,7 @@ from spanscore.evals.packs.source import PackSource
 from spanscore.evals.packs.target import PromptTarget, Target
 from spanscore.evals.references import References
 from spanscore.evals.scorer import Scorer
+from spanscore.llm.calls import Model
 
 
 class Configured(NamedTuple):
@@ -39,6 +40,15 @@ class Stage:
     @property
     def fast(self) -> bool:
         return self.scorer.fast and not self.judge
+
+    @property
+    def models(self) -> list[Model]:
+        """Those that it is handed."""
+        if not (judge := self.judge):
+            return []
+        handed = self.scorer.handed_in.values()
+        embedder = [judge.embedding_model] if Embedder in handed and judge.embedding_model else []
+        return list(map(judge.named, [*(judge.model if Judge in handed else []), *embedder]))
 
     @property
     def lacks_model(self) -> str | None:
