@@ -80,6 +80,11 @@ class Changes:
     follow_ups: list[FollowUp] = field(default_factory=list)
     # The lanes to join for each session that one of `traces` is in, or has just left.
     session_lanes: list[str] = field(default_factory=list)
+    # These go last, with all that was worked out from them. A trace that is only released stays if
+    # it was sent to the collector, or if a run that is left brought it too.
+    deleted_runs: list[str] = field(default_factory=list)
+    deleted_traces: list[str] = field(default_factory=list)
+    released_traces: list[str] = field(default_factory=list)
 
 
 class Store(Protocol):

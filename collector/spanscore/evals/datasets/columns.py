@@ -40,10 +40,12 @@ class Layout:
 
 
 class Wanted:
-    """The columns that a caller is after."""
+    """The columns that a caller is after. No column is guessed for a part that is `absent`."""
 
-    def __init__(self, fields: Fields, require_input: bool) -> None:
-        self.require_input = require_input
+    def __init__(
+        self, fields: Fields, require_input: bool, sheet: str = "", absent: Sequence[str] = ()
+    ) -> None:
+        self.require_input, self.sheet, self._absent = require_input, sheet, absent
         self._parts: dict[str, str] = {p: name for p in PARTS if (name := getattr(fields, p))}
         self._metadata = fields.metadata
         self.mapped = [*self._parts.values(), *self._metadata.values()]
@@ -76,6 +78,7 @@ class Wanted:
             if count > 1:
                 raise DataError(f"{file}: {count} columns are named {name!r}; rename all but one")
         parts = {part: _mapped(file, table, name) for part, name in self._parts.items()}
+        parts |= dict.fromkeys(self._absent, "")
         metadata = {key: _mapped(file, table, name) for key, name in self._metadata.items()}
         results = result_columns(table.columns)
         free = [
@@ -87,6 +90,7 @@ class Wanted:
         if self.require_input and "input" not in parts:
             raise _missing(file, table, "input", 'name one so, or map one: --field input="COLUMN"')
         _assign_answer(file, parts, free)
+        parts = {part: name for part, name in parts.items() if part not in self._absent}
         others = [name for name in free if name not in parts.values()]
         return Layout(parts, metadata, _metadata_keys(others), bool(results))
 

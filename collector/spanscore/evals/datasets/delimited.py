@@ -13,7 +13,7 @@ from spanscore.evals.datasets.columns import PARTS, Wanted, has_prefix, result_c
 from spanscore.evals.datasets.files import TextFile
 from spanscore.evals.datasets.grids import Header, find_header, is_blank, likeness
 from spanscore.evals.datasets.limits import HEADER_ROWS, MAX_ROW_BYTES, MIB
-from spanscore.evals.datasets.table import Row, Table
+from spanscore.evals.datasets.table import Grid, Row, Table
 from spanscore.store.results import without_formula_guard
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
@@ -67,7 +67,13 @@ def read_delimited(file: TextFile, wanted: Wanted) -> Table:
                 kept = list(map(without_formula_guard, cells)) if guarded else cells
                 yield f":{first}", header.name(kept)
 
-    return Table(header.columns, rows(), all_text=True)
+    grid = Grid(line, separator=separator, spaced=spaced)
+    return Table(header.columns, rows(), all_text=True, grid=grid)
+
+
+def records_in(file: TextFile, grid: Grid) -> Iterator[_Record]:
+    """All of a file that has been read before: any title, the header and the rows."""
+    return _records(file, grid.separator, grid.spaced, 1 if _EXCEL_HINT.match(file.head) else 0)
 
 
 def _dialect(head: str, separators: str, wanted: Wanted) -> tuple[str, bool]:

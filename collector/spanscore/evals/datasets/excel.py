@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -21,7 +22,7 @@ from spanscore.evals.datasets.columns import Wanted
 from spanscore.evals.datasets.grids import Header, find_header, is_blank
 from spanscore.evals.datasets.limits import HEADER_ROWS, MIB, most_unpacked
 from spanscore.evals.datasets.number_formats import shown
-from spanscore.evals.datasets.table import Row, Table
+from spanscore.evals.datasets.table import Grid, Row, Table
 
 # Text that is too long for a cell ends in a note, and goes on along a row of this sheet.
 LONG_TEXTS = "Long texts"
@@ -35,8 +36,16 @@ log = logging.getLogger(__name__)
 
 
 def read_workbook(path: Path, file: IO[bytes], wanted: Wanted) -> Table:
-    """The first sheet that has the columns."""
+    """The sheet that is wanted, or else the first that has the columns."""
     workbook = _Workbook(path, file)
+    if wanted.sheet in workbook.titles:
+        table = _table(workbook.lines(wanted.sheet), wanted.sheet, wanted)
+    else:
+        table = _first_with_columns(path, workbook, wanted)
+    return replace(table, sheets=tuple(workbook.titles))
+
+
+def _first_with_columns(path: Path, workbook: "_Workbook", wanted: Wanted) -> Table:
     near_misses: list[tuple[int, Table]] = []
     for number, title in enumerate(workbook.titles, 1):
         table = _table(workbook.lines(title), title, wanted)
@@ -64,7 +73,7 @@ def _table(lines: Iterator[_Line], title: str, wanted: Wanted) -> Table:
             place = f":{number}: sheet {title!r}"
             yield place, cells if isinstance(cells, str) else header.name(cells)
 
-    return Table(header.columns, rows(), all_text=True)
+    return Table(header.columns, rows(), all_text=True, grid=Grid(top[at][0], title))
 
 
 def _unescaped(text: str) -> str:

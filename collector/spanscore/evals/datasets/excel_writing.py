@@ -60,7 +60,7 @@ class _Workbook:
         self._sheet.append([self._fitted(v) if isinstance(v, str) else v for v in values])
 
     def _fitted(self, text: str) -> Any:
-        first, *rest = _pieces(text)
+        first, *rest = cell_pieces(text)
         if rest:
             if not self._long_texts:
                 self._book.create_sheet(LONG_TEXTS)
@@ -76,10 +76,11 @@ class _Workbook:
         return cell
 
 
-def _pieces(text: str) -> list[str]:
+def cell_pieces(text: str) -> list[str]:
     """Escaped, and short enough for a cell each. Excel counts in UTF-16 units."""
     escaped = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
     if len(escaped.encode("utf-16-le")) <= 2 * _CELL_ROOM:
         return [escaped]
     step = _CELL_ROOM if len(text) > _CELL_ROOM else (len(text) + 1) // 2
-    return [piece for at in range(0, len(text), step) for piece in _pieces(text[at : at + step])]
+    parts = (text[at : at + step] for at in range(0, len(text), step))
+    return [piece for part in parts for piece in cell_pieces(part)]

@@ -30,34 +30,43 @@ def read_items(
     """
     file = os.fspath(path)
     wanted = Wanted(fields or Fields(), require_input)
+    with open_table(Path(path), wanted) as table:
+        for place, item in placed_items(file, table, wanted):
+            if isinstance(item, str):
+                on_problem(f"{file}{place}: {item}")
+            else:
+                yield item
+
+
+def placed_items(file: str, table: Table, wanted: Wanted) -> Iterator[tuple[str, Item | str]]:
+    """Where each row is, and its item or what is wrong with it."""
+    if not table.columns:
+        place, row = next(iter(table.rows), ("", {}))
+        problem = row if isinstance(row, str) else "has no rows; add some"
+        raise DataError(f"{file}{place}: {problem}")
+    layout = wanted.layout(file, table)
+    maker = ItemMaker(table, layout)
+    # The results of scoring traces hold items whose input was never captured.
+    needs_input = wanted.require_input and not layout.holds_results
     places: dict[str, str] = {}
     number = 0
-    with _table(Path(path), wanted) as table:
-        if not table.columns:
-            place, row = next(iter(table.rows), ("", {}))
-            problem = row if isinstance(row, str) else "has no rows; add some"
-            raise DataError(f"{file}{place}: {problem}")
-        layout = wanted.layout(file, table)
-        maker = ItemMaker(table, layout)
-        # The results of scoring traces hold items whose input was never captured.
-        needs_input = require_input and not layout.holds_results
-        for number, (place, row) in enumerate(table.rows, 1):
-            try:
-                if isinstance(row, str):
-                    raise BadRow(row)
-                item = maker.item(row, number)
-                if needs_input and not (item.input and item.input.strip()):
-                    raise BadRow("the input is empty; fill it in, or remove the row")
-                if item.id in places:
-                    raise BadRow(
-                        f"the id {item.id[:80]!r} is already used at {file}{places[item.id]}; "
-                        "give each row its own"
-                    )
-            except BadRow as bad:
-                on_problem(f"{file}{place}: {bad}")
-            else:
-                places[item.id] = place
-                yield item
+    for number, (place, row) in enumerate(table.rows, 1):
+        try:
+            if isinstance(row, str):
+                raise BadRow(row)
+            item = maker.item(row, number)
+            if needs_input and not (item.input and item.input.strip()):
+                raise BadRow("the input is empty; fill it in, or remove the row")
+            if item.id in places:
+                raise BadRow(
+                    f"the id {item.id[:80]!r} is already used at {file}{places[item.id]}; "
+                    "give each row its own"
+                )
+        except BadRow as bad:
+            yield place, str(bad)
+        else:
+            places[item.id] = place
+            yield place, item
     if not number:
         raise DataError(f"{file}: has no rows under its header; add some")
     if not places:
@@ -65,7 +74,7 @@ def read_items(
 
 
 @contextmanager
-def _table(path: Path, wanted: Wanted) -> Iterator[Table]:
+def open_table(path: Path, wanted: Wanted) -> Iterator[Table]:
     with opened(path) as file:
         start = start_of(file, 8)
         if start.startswith(b"PK\x03\x04"):

@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 # Where a row is, as it follows the file's name (":12"), and its values or what is wrong with it.
 Row = tuple[str, dict[str, Any] | str]
+
+
+class Grid(NamedTuple):
+    """Where a table lies in a workbook or a CSV file."""
+
+    header: int  # its row or first line, from 1
+    sheet: str = ""
+    separator: str = ""
+    spaced: bool = False  # a space is typed after each separator
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +23,8 @@ class Table:
     rows: Iterable[Row]
     all_text: bool = False  # so the type of a value has to be told from its spelling
     paths: frozenset[str] = frozenset()  # those of the mapped dotted paths that some row has
+    grid: Grid | None = None
+    sheets: tuple[str, ...] = ()  # all that the workbook has
 
 
 class BadRow(Exception):

@@ -95,6 +95,12 @@ class Background:
             while progress.active:
                 time.sleep(_POLL_SECONDS)
 
+    def forget(self, run_id: str) -> None:
+        """For a run that is to be deleted. It is cancelled first."""
+        self.cancel(run_id)
+        self._progress.pop(run_id, None)
+        self._jobs.pop(run_id, None)
+
     def call(self, function: Callable[..., T], *arguments: Any, timeout: float = 120) -> T:
         """`function(store, *arguments)`, for what is slow or runs a pack. All has to pickle."""
         deadline = time.monotonic() + timeout

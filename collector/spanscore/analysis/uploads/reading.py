@@ -1,0 +1,130 @@
+"""An upload's spreadsheet or pages, read with the sheet and columns that were chosen."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from spanscore.analysis.uploads.upload import Upload, Uploads
+from spanscore.errors import DataError
+from spanscore.evals.datasets.columns import PARTS, Wanted, part_named, result_columns
+from spanscore.evals.datasets.limits import MAX_COLUMNS
+from spanscore.evals.datasets.pages import Split, read_pages
+from spanscore.evals.datasets.reading import open_table, placed_items
+from spanscore.evals.datasets.table import Grid, Table
+from spanscore.evals.item import Item, loosely
+from spanscore.evals.packs.schema import Fields
+
+MAX_ROWS = 100_000
+
+_LINE = re.compile(r":(\d+)")
+_NO_QUESTION = "Choose the column that holds the questions."
+
+
+class Row(NamedTuple):
+    key: str  # lasts as long as the row's place and question do, whatever else is chosen
+    line: int | None
+    item: Item
+
+
+@dataclass
+class Reading:
+    sheets: tuple[str, ...] = ()
+    grid: Grid | None = None
+    columns: list[str] = field(default_factory=list)
+    parts: dict[str, str] = field(default_factory=dict)  # the column of each part that has one
+    unsure: bool = False  # the names left the columns in doubt, so these are a guess
+    rows: list[Row] = field(default_factory=list)
+    problems: list[tuple[int | None, str]] = field(default_factory=list)  # by line
+    error: str | None = None  # why there are no rows
+
+    def add(self, placed: Iterable[tuple[str, Item | str]]) -> None:
+        for number, (place, item) in enumerate(placed):
+            if number == MAX_ROWS:
+                raise DataError(f"This has over {MAX_ROWS:,} rows. Split it into several uploads.")
+            line = int(found[1]) if (found := _LINE.match(place)) else None
+            if isinstance(item, str):
+                self.problems.append((line, item if line else f"{place.lstrip(': ')}: {item}"))
+            else:
+                key = sha256(f"{place}\0{item.input}".encode(errors="replace")).hexdigest()[:16]
+                self.rows.append(Row(key, line, item))
+
+
+def read(uploads: Uploads, upload: Upload, of_pack: Fields | None = None) -> Reading:
+    """It is shared between callers, who must not change it. A pack's `fields` come first."""
+    choices = upload.choices
+    if upload.kind == "pages":
+        return _pages(uploads.folder(upload), choices.split)
+    columns = dict(choices.columns)
+    if of_pack:
+        columns |= {part: name for part in PARTS if (name := getattr(of_pack, part))}
+    metadata = tuple(of_pack.metadata.items()) if of_pack else ()
+    return _table(uploads.paths(upload)[0], choices.sheet, tuple(columns.items()), metadata)
+
+
+def forget() -> None:
+    _pages.cache_clear()
+    _table.cache_clear()
+
+
+@lru_cache(1)
+def _pages(folder: Path, split: Split) -> Reading:
+    reading = Reading()
+    try:
+        reading.add((item.id, item) for item in read_pages(folder, split))
+    except DataError as error:
+        reading.rows, reading.error = [], str(error)
+    return reading
+
+
+@lru_cache(2)
+def _table(
+    path: Path,
+    sheet: str,
+    columns: tuple[tuple[str, str], ...],
+    metadata: tuple[tuple[str, str], ...],
+) -> Reading:
+    def wanted(chosen: dict[str, str]) -> Wanted:
+        fields = Fields(**{p: name for p, name in chosen.items() if name}, metadata=dict(metadata))
+        return Wanted(fields, True, sheet, [part for part, name in chosen.items() if not name])
+
+    reading, chosen = Reading(), dict(columns)
+    try:
+        with open_table(path, wanted(chosen)) as table:
+            reading.sheets, reading.grid = table.sheets, table.grid
+            reading.columns = table.columns[:MAX_COLUMNS]
+            reading.parts = {part: name for part, name in chosen.items() if name}
+            if chosen.get("input") == "":
+                raise DataError(_NO_QUESTION)
+            if not chosen and table.columns and not _is_clear(table, wanted({})):
+                reading.unsure, chosen = True, _guess(table.columns)
+            if table.columns:
+                reading.parts = wanted(chosen).layout(str(path), table).parts
+            reading.add(placed_items(str(path), table, wanted(chosen)))
+    except DataError as error:
+        reading.rows, reading.error = [], str(error)
+    return reading
+
+
+def _is_clear(table: Table, wanted: Wanted) -> bool:
+    try:
+        wanted.layout("", table)
+    except DataError:
+        return False
+    return True
+
+
+def _guess(columns: list[str]) -> dict[str, str]:
+    """By name where one fits, and otherwise from left to right."""
+    free = [name for name in columns if name.strip() and name not in result_columns(columns)]
+    chosen = {part: next((n for n in free if part_named(n) == part), "") for part in PARTS}
+    answer = next((name for name in free if loosely(name) == "answer"), "")
+    chosen["output"] = chosen["output"] or answer
+    rest = (name for name in free if name not in chosen.values())
+    if not chosen["input"]:
+        chosen["input"] = next(rest, columns[0])
+        chosen["output"] = chosen["output"] or next(rest, "")
+    return chosen

@@ -1,0 +1,94 @@
+"""An upload: its files in `<db>.uploads/ID/`, and what was chosen for it in the store."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from spanscore.errors import SpanscoreError
+from spanscore.evals.datasets.pages import Split
+from spanscore.store.api import Store
+from spanscore.store.saved import Shelf
+
+Kind = Literal["table", "pages", "traces", "bbq"]
+Part = Literal["output", "expected_output"]  # what a model can write, and a person correct
+Step = Literal["grade", Part]
+How = Literal["criteria", "pack", "scorers", "file"]
+
+WRITABLE: tuple[Part, ...] = ("output", "expected_output")
+
+
+class Gone(SpanscoreError):
+    pass
+
+
+@dataclass(frozen=True)
+class Choices:
+    """As typed, right or wrong, so that nothing is lost. They are checked when they are used."""
+
+    sheet: str = ""
+    columns: dict[str, str] = field(default_factory=dict)  # by part; "" for none; {} to guess
+    split: Split = "page"
+    context: str = ""
+    how: How = "criteria"
+    criteria: str = ""
+    pack: str = ""
+    stages: list[dict[str, Any]] = field(default_factory=list)
+    pack_file: str = ""
+    pack_text: str = ""  # of that file
+    judge: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Upload:
+    id: str
+    name: str
+    kind: Kind
+    files: list[str]
+    created: datetime
+    choices: Choices
+    runs: dict[str, Step] = field(default_factory=dict)  # oldest first
+    sample: bool = False
+
+    @property
+    def has_rows(self) -> bool:
+        return self.kind in ("table", "pages")
+
+
+class Uploads:
+    def __init__(self, store: Store, db: Path) -> None:
+        self.store, self.shelf = store, Shelf(store, "upload", Upload)
+        self.root = db.absolute().with_name(f"{db.name}.uploads")
+        self.lock = threading.RLock()
+
+    def get(self, upload_id: str) -> Upload:
+        if upload := self.shelf.get(upload_id):
+            return upload
+        raise Gone("There is no such upload. It may have been deleted.")
+
+    def choose(self, upload_id: str, change: Callable[[Choices], Choices]) -> Upload:
+        with self.lock:
+            upload = self.get(upload_id)
+            self.shelf.put(upload.id, upload := replace(upload, choices=change(upload.choices)))
+        return upload
+
+    def corrections(self, upload: Upload) -> Shelf[str]:
+        """What people typed, by `ROW.PART`."""
+        return Shelf(self.store, f"corrections of {upload.id}", str)
+
+    def folder(self, upload: Upload) -> Path:
+        return self.root / upload.id / "files"
+
+    def paths(self, upload: Upload) -> list[Path]:
+        return [self.folder(upload) / name for name in upload.files]
+
+    def run_folder(self, upload: Upload, run_id: str) -> Path:
+        return self.root / upload.id / run_id
+
+    def plainly(self, upload: Upload, message: object) -> str:
+        """With files called by their names, and not by where the server keeps them."""
+        folder = str(self.folder(upload))
+        return str(message).replace(f"{folder}/", "").replace(folder, upload.name)
