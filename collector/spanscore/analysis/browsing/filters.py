@@ -45,8 +45,8 @@ class TraceFilter(BaseModel):
     stage: str | None = None
     session: str | None = None
     where: str | None = None
-    start: datetime | None = Field(None, alias="from")
-    end: datetime | None = Field(None, alias="to")
+    start: datetime | None = Field(default=None, alias="from")
+    end: datetime | None = Field(default=None, alias="to")
     plain: bool | None = None  # also the traces with no agent, model or tool span
 
     @field_validator("*", mode="before")

@@ -25,7 +25,7 @@ class TraceReader:
 
     def report(self, trace_id: str) -> TraceReport | None:
         trace = self.trace(trace_id)
-        return trace and report_of(self._store, trace)
+        return report_of(self._store, trace) if trace else None
 
     def _revision(self, trace_id: str) -> int | None:
         query = "SELECT max(revision) FROM internal.arrivals WHERE trace_id = $id"

@@ -7,17 +7,18 @@ from spanscore.store.api import Store, among, as_list
 
 
 def latest_sessions(store: Store, start: int, limit: int) -> list[dict[str, Any]]:
-    """By their last turn. Each has the columns of `sessions`, and its own scores' `outcome`."""
+    """By their last turn. Each has the columns of `sessions`, and the worst `outcome` in it."""
     ids = store.query(
         "SELECT session_id FROM traces WHERE session_id IS NOT NULL AND agent_span_count > 0"
         f" GROUP BY 1 ORDER BY max(start_time) DESC, 1 LIMIT {limit:d} OFFSET {start:d}"
     )[0].to_pylist()
-    these = f"session_id IN {among('ids')}"
+    # Unlike a subquery, a plain condition is applied before the view adds up every session.
+    these = "list_contains(from_json($ids, '[\"TEXT\"]'), session_id)"
     table = store.query(
         "SELECT s.* REPLACE (left(input, 300) AS input, left(output, 300) AS output), outcome"
         f" FROM (FROM sessions WHERE {these}) s LEFT JOIN ("
         f"SELECT session_id, {OVERALL_SQL} AS outcome FROM internal.scores"
-        f" WHERE trace_id IS NULL AND newest AND {these} GROUP BY 1) USING (session_id)",
+        f" WHERE newest AND {these} GROUP BY 1) USING (session_id)",
         {"ids": as_list(ids)},
     )
     return sorted(table.to_pylist(), key=lambda row: ids.index(row["session_id"]))

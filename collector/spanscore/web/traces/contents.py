@@ -27,7 +27,7 @@ def span_sections(trace: Trace, span: Span) -> list[Section]:
     documents = [found for found in trace.documents if found.span_id == span.span_id]
     sections = [
         Section("error", "", [_error(span)] if span.failed else []),
-        *(_exchange(call) if call else [Section("work", "", _work(span, bool(documents)))]),
+        *(_exchange(call) if call else [Section("work", "", _work(trace, span, bool(documents)))]),
         Section("documents", "Documents", document_entries(documents)),
         _raw("tools", "Tools on offer", _tools(call)),
         _raw("attributes", "Attributes", _pairs(span.attributes)),
@@ -59,13 +59,16 @@ def _error(span: Span) -> Entry:
     return Entry("Error", span.error_message, "exact", "error", span.error_type or "", absent)
 
 
-def _work(span: Span, has_documents: bool) -> list[Entry]:
+def _work(trace: Trace, span: Span, has_documents: bool) -> list[Entry]:
     if span.kind == "TOOL":
+        # What its own span lacks, the messages of the model around it may hold.
+        call = next((call for call in trace.tool_calls if call.span is span), None)
+        arguments, result = (call.arguments, call.result) if call else (span.input, span.output)
         entries = [
-            Entry("Arguments", span.input, role="call", note=span.tool_name or ""),
-            Entry("Result", span.output, role="tool"),
+            Entry("Arguments", arguments, role="call", note=span.tool_name or ""),
+            Entry("Result", result, role="tool"),
         ]
-        is_the_error = span.failed and span.output in (None, span.error_message)
+        is_the_error = span.failed and result in (None, span.error_message)
         return entries[:1] if is_the_error else entries
     entries = [
         Entry("Query" if span.kind == "RETRIEVER" else "Input", span.input, "said", "user"),

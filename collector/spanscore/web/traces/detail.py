@@ -36,8 +36,9 @@ def router(bench: Workbench, reader: TraceReader) -> APIRouter:
         if not (report := reader.report(trace_id)):
             advice = f"This store has no trace “{trace_id}”. It may not have arrived yet."
             return bench.problem("Trace not found", advice, 404)
-        trace, waterfall = report.trace, Waterfall(report, show, find)
-        chosen = trace.span(span.lower()) or waterfall.opening_span()
+        trace, asked = report.trace, report.trace.span(span.lower())
+        waterfall = Waterfall(report, show, find, asked)
+        chosen = asked or waterfall.opening_span()
         start = waterfall.start_for(chosen)
         scores = Scores(store, report.scores)
         return bench.page(
@@ -47,7 +48,7 @@ def router(bench: Workbench, reader: TraceReader) -> APIRouter:
             session_scores=Scores(store, report.session_scores),
             waterfall=waterfall,
             shown=range(start, start + ROWS_AT_ONCE),
-            view={"show": show, "find": find},
+            view={"show": waterfall.show, "find": find},
             listed=wanted.query(),
             end=end,
             datasets=collected(store),

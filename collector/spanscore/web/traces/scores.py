@@ -15,7 +15,7 @@ from spanscore.web.traces.sections import Entry, Section
 _SHOWN_OF_A_STAGE = 5
 _WHY_SKIPPED = {
     "evidence": "For want of evidence",
-    "optional": "Optional, and nothing to check",
+    "optional": "Optional",
     "run_if": "Ruled out by its condition",
     "sample": "Not in the sample",
     "on_fail": "After an earlier failure",

@@ -19,8 +19,8 @@ _PARTLY = "The telemetry holds only part of it."
 
 def exchange(trace_id: str, question: str | None, answer: str | None) -> Section:
     entries = [
-        Entry("Question", question, "said", "user"),
-        Entry("Answer", answer, "said", "assistant"),
+        Entry("Question", question, "said", "user", absent="None recorded."),
+        Entry("Answer", answer, "said", "assistant", absent="None recorded."),
     ]
     return Section("exchange", "", entries, owner={"trace": trace_id})
 
@@ -29,7 +29,7 @@ def exchange_of(trace: Trace) -> Section:
     """As `exchange`, but it tells what was never said from what was not recorded."""
     section = exchange(trace.trace_id, trace.input, trace.output)
     entries = [
-        replace(entry, note=_PARTLY if entry.value else "")
+        replace(entry, note=_PARTLY if entry.value else "", absent="Not in the telemetry.")
         if gap
         else replace(entry, absent="There was none.")
         for entry, gap in zip(section.entries, (trace.input_gap, trace.output_gap), strict=True)

@@ -9,9 +9,11 @@ from spanscore.trace.span import Span
 from spanscore.trace.tree import lineage
 from spanscore.web.traces.scores import rank
 
-Show = Literal["", "steps", "problems"]
+Show = Literal["", "all", "steps", "problems"]
 
 ROWS_AT_ONCE = 300
+
+_FEW_SPANS = 20
 
 
 class Row(NamedTuple):
@@ -25,9 +27,14 @@ class Row(NamedTuple):
 
 
 class Waterfall:
-    """`show` and `find` keep some of the spans. The spans above them stay, except for `steps`."""
+    """`show` and `find` keep some of the spans. The spans above them stay, except for `steps`.
 
-    def __init__(self, report: TraceReport, show: Show = "", find: str = "") -> None:
+    With neither, it is `steps` where plain spans would drown them, unless one of those is `asked`.
+    """
+
+    def __init__(
+        self, report: TraceReport, show: Show = "", find: str = "", asked: Span | None = None
+    ) -> None:
         self._trace = trace = report.trace
         amiss = [
             score
@@ -40,13 +47,19 @@ class Waterfall:
         self._branch = _with_ancestors(span.parent for span in self._blamed)
         self.problems = {*self._suspects, *(span for span in trace.spans if span.failed)}
 
+        steps = {trace.root, *trace.steps, *self.problems}
+        is_drowned = trace.steps and len(trace.spans) > max(_FEW_SPANS, 2 * len(steps))
+        if not show:
+            show = "steps" if is_drowned and not find and asked in (None, *steps) else "all"
+        self.show = show
+
         kept = self.problems if show == "problems" else set(trace.spans)
         if find := find.strip().lower():
             kept = {span for span in kept if _mentions(span, find)}
-        self.found = len(kept)
+        self._found = [span for span in trace.spans if span in kept] if find else []
         kept = _with_ancestors(kept)
         if show == "steps":
-            kept = {span for span in kept if span.kind or span in self.problems}
+            kept &= steps
         depths: dict[Span | None, int] = {None: -1}
         self._spans: list[tuple[int, Span]] = []
         for _, span in report.tree():
@@ -62,16 +75,20 @@ class Waterfall:
         return len(self._spans)
 
     def opening_span(self) -> Span:
-        """The one to blame, else one that failed at the bottom of its branch, else the answer's."""
+        """The first that is found, blamed, or failed with no failure below; else the last reply."""
         trace = self._trace
-        failed = (s for s in trace.spans if s.failed and not any(c.failed for c in s.children))
+        # A plain span that fails, such as a look-up that finds nothing, is often routine.
+        failed = (
+            span
+            for span in (trace.spans if trace.error else trace.steps or trace.spans)
+            if span.failed and not any(child.failed for child in span.children)
+        )
         answering = (call.span for call in reversed(trace.llm_calls))
         shown = {span for _, span in self._spans}
-        for spans in (self._suspects, failed, answering):
+        for spans in (self._found, self._suspects, failed, answering):
             if found := next((span for span in spans if span in shown), None):
                 return found
-        leaves = (row.span for row in self.rows(0, ROWS_AT_ONCE) if not row.has_children)
-        return trace.root if len(shown) == len(trace.spans) else next(leaves, trace.root)
+        return trace.root
 
     def start_for(self, chosen: Span) -> int:
         """Where the rows that are first shown begin, so that they hold this span."""
