@@ -162,6 +162,9 @@ def run(
         elif estimate:
             print_dry_run(estimate)
         if result:
+            if job.baseline and save_baseline and not result.gate.passed:
+                files = files._replace(baseline=None)
+                result.warnings.append("The gate does not hold, so no baseline was saved.")
             notes = files.write(store, result.run_id)
             print_run(store, result.run_id, as_json=json)
             for note in (*result.warnings, *notes):

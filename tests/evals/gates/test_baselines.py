@@ -158,3 +158,16 @@ def test_the_eval_lab_files_work_as_they_are(suite, failing, code):
     (suite.folder / "lab.yaml").write_text(json.dumps(pack))
     words = "lab.yaml", lab / "dataset.json", "--model", "mock", "--baseline", lab / "baseline.json"
     assert command("run", *words, "--json", expect=code).json["failed"] == len(failing)
+
+
+def test_a_failing_run_does_not_replace_the_baseline_that_it_failed(suite):
+    both = ["--baseline", "base.json", "--save-baseline", "base.json"]
+    suite.run("a=p b=f", *both[2:])
+    suite.run("a=f b=f", *both, expect=1)
+    suite.run("a=f b=f", *both, expect=1)
+    suite.run("a=p b=p", *both)
+    suite.run("a=p b=f", *both, expect=1)
+
+
+def test_a_margin_with_no_baseline_is_pointed_out(suite):
+    assert "gates nothing" in suite.pack(gate={"margin": 0.1}).run("a=p")["warnings"][0]

@@ -63,6 +63,8 @@ class RunGate:
             raise SpanscoreError(
                 f"--{lone.pop()} needs a --baseline with items. Write one with --save-baseline."
             )
+        idle = self._spec.margin and not self._has_items
+        self.warnings = ["The pack's margin gates nothing without a --baseline."] if idle else []
         for text in self._spec.sql:
             try_out(store, text)
         self.insist_on_same_scoring(manifest)

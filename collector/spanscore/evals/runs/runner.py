@@ -89,7 +89,7 @@ class Runner(ExitStack):
         checks, baseline = self._gate.apply(measured, partial(self._rerun, options))
         run = batch.result(measured, checks)
         spending = self._ledger.spending if pack.calls_models else Spending()
-        warnings = [*self._warnings, *self.data.warnings, *run.warnings]
+        warnings = [*self._warnings, *self._gate.warnings, *self.data.warnings, *run.warnings]
         run = replace(run, baseline=baseline, spending=spending, warnings=warnings, scored=kept)
         batch.finish(run)
         # Only now is it known which model really answered for the judge.
