@@ -18,6 +18,7 @@ MORE_CHARACTERS = 50_000
 _ENTRIES_AT_ONCE = 100
 _FIRST_CHARACTERS = 6000
 _LONGEST_TO_INDENT = 200_000
+_ONE_LINE = 72
 
 
 @dataclass(frozen=True)
@@ -81,4 +82,5 @@ def _indented(data: Any) -> str:
             else f"{key}: {json.dumps(value, ensure_ascii=False, indent=2)}"
             for key, value in data.items()
         )
-    return json.dumps(data, ensure_ascii=False, indent=2)
+    line = json.dumps(data, ensure_ascii=False)
+    return line if len(line) <= _ONE_LINE else json.dumps(data, ensure_ascii=False, indent=2)
