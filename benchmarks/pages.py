@@ -14,6 +14,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import load
@@ -24,7 +25,8 @@ SPANS_AT_A_TIME = 20_000
 PATIENCE_SECONDS = 900
 PAUSE_SECONDS = 2  # as between the updates of an open page
 # `fit` leaves out a store that was filled over an hour ago, and `all` never does.
-PAGES = ("/", "/?range=all", "/traces")
+# An address with {now} is new each time, so its dashboard has no earlier result to show.
+PAGES = ("/", "/?range=all", "/?from={first}&to={now}", "/traces")
 
 
 def fill(server: Server, spans: int) -> None:
@@ -64,14 +66,17 @@ def live_load(server: Server) -> Iterator[list[load.Result]]:
 def measure(server: Server, paths: list[str], rounds: int) -> dict[str, object]:
     stored = server.value("select count(*) from spans")
     ids = server.value("select list(trace_id) from (from traces using sample 1000)")
+    first = server.value("select strftime(min(start_time), '%Y-%m-%dT%H:%M:%S') from traces")
     seconds = defaultdict(list)
     started = time.perf_counter()
     with live_load(server) as sent:
         for _ in range(rounds):
             time.sleep(PAUSE_SECONDS)
             for path in paths:
+                now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S")
+                address = path.format(id=random.choice(ids), first=first, now=now)
                 asked = time.perf_counter()
-                page = server.client.get(server.url + path.replace("{id}", random.choice(ids)))
+                page = server.client.get(server.url + address)
                 seconds[path].append(time.perf_counter() - asked)
                 assert "panel-error" not in page.raise_for_status().text
     live = sum(result.spans_acknowledged for result in sent) / (time.perf_counter() - started)

@@ -31,7 +31,7 @@ panels:
   - title: Taken in each second
     type: lines
     width: third
-    about: Counted since the server started, for up to a day.
+    about: Since this server started.
     sql: |
       SELECT time, spans / seconds AS spans, logs / seconds AS "log records"
       FROM shown_intake WHERE seconds >= 1
@@ -39,7 +39,7 @@ panels:
   - title: Turned away
     type: bars
     width: third
-    about: The reasons are listed at the top.
+    about: Reasons are at the top.
     empty: Nothing was turned away in this range.
     sql: |
       SELECT time, rejected AS "records rejected", refused AS "requests refused"
@@ -48,7 +48,7 @@ panels:
   - title: Scoring backlog
     type: lines
     width: third
-    about: Traces and sessions waiting to be scored.
+    about: Traces and sessions.
     sql: |
       SELECT time, backlog AS waiting FROM shown_intake
 

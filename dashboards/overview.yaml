@@ -69,13 +69,18 @@ panels:
     type: traces
     units: {latency: ms, cost: usd}
     sql: |
-      SELECT trace_id, start_time,
-        (SELECT arg_min(outcome, list_position(['failed', 'error', 'passed', 'skipped'], outcome))
-          FROM latest_scores s WHERE s.trace_id = t.trace_id) AS outcome,
+      WITH latest AS MATERIALIZED (
+        SELECT trace_id FROM shown_traces ORDER BY start_time DESC, trace_id LIMIT 8
+      )
+      SELECT trace_id, start_time, outcome,
         left(coalesce(nullif(input, ''), name), 200) AS title,
         if(complete, '', 'Incomplete. ') || left(coalesce(nullif(output, ''), '–'), 200) AS note,
         duration_ms AS latency, cost_usd AS cost
-      FROM (FROM shown_traces ORDER BY start_time DESC, trace_id LIMIT 8) t
+      FROM traces JOIN latest USING (trace_id) LEFT JOIN (
+        SELECT trace_id,
+          arg_min(outcome, list_position(['failed', 'error', 'passed', 'skipped'], outcome)) AS outcome
+        FROM latest_scores JOIN latest USING (trace_id) GROUP BY trace_id
+      ) USING (trace_id)
       ORDER BY start_time DESC, trace_id
 
   - title: Latency

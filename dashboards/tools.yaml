@@ -63,12 +63,18 @@ panels:
     empty: No tool call failed in this range.
     units: {duration: ms}
     sql: |
-      SELECT c.trace_id, c.span_id, c.start_time, 'failed' AS outcome, c.name AS title,
+      WITH latest AS MATERIALIZED (
+        SELECT trace_id, position, start_time FROM calls WHERE error
+        ORDER BY start_time DESC, trace_id, position LIMIT 6
+      )
+      SELECT trace_id, span_id, latest.start_time, 'failed' AS outcome, c.name AS title,
         left(coalesce(nullif(s.status_message, ''), c.result), 300) AS note,
         c.duration_ms AS duration
-      FROM (FROM calls WHERE error ORDER BY start_time DESC, trace_id, position LIMIT 6) c
-      LEFT JOIN (FROM spans WHERE status = 'ERROR') s USING (trace_id, span_id)
-      ORDER BY c.start_time DESC, c.trace_id, c.position
+      FROM (FROM tool_calls WHERE trace_id IN (SELECT trace_id FROM latest)) c
+      JOIN latest USING (trace_id, position)
+      LEFT JOIN (FROM spans WHERE trace_id IN (SELECT trace_id FROM latest)) s
+        USING (trace_id, span_id)
+      ORDER BY latest.start_time DESC, trace_id, position
 
   - title: Slowest calls
     type: traces

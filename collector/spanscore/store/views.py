@@ -6,6 +6,10 @@ def timestamp(nanoseconds: str) -> str:
     return f"make_timestamptz((nullif({nanoseconds}, 0) // 1000)::BIGINT)"
 
 
+# The traces that pages show by default: no health check, unless a stage did not skip it.
+OF_INTEREST = """(agent_span_count > 0 OR trace_id IN (
+    SELECT trace_id FROM latest_scores WHERE agent_span_count = 0 AND outcome <> 'skipped'))"""
+
 _SPAN = f"""
     s.trace_id, s.span_id, s.parent_span_id, s.name, s.kind, s.otel_kind, s.service,
     s.start_time, {timestamp("s.end_ns")} AS end_time,

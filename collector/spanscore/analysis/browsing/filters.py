@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from spanscore.evals.totals import OVERALL_SQL
+from spanscore.store.views import OF_INTEREST
 
 Outcome = Literal["failed", "error", "passed", "skipped", "unscored"]
 
@@ -67,7 +68,7 @@ class TraceFilter(BaseModel):
         return self.model_dump() | self._words()
 
     def condition(self) -> str:
-        parts = [] if self.plain else ["agent_span_count > 0"]
+        parts = [] if self.plain else [OF_INTEREST]
         parts += [sql for name, sql in _CONDITIONS.items() if getattr(self, name) is not None]
         parts += [f"contains({_SEARCHED}, lower(${word}))" for word in self._words()]
         scored = f"SELECT trace_id FROM {self.scores()}"

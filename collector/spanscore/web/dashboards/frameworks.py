@@ -8,6 +8,7 @@ _GENAI_CONTENT = (
     "OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental",
 )
 _EXPORTER = "Your application’s tracer provider needs an OTLP exporter."
+_LONG_CHATS = "Long chats need a higher OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
 _TURNS_ON = "The last line turns on prompts and replies, which most checks need."
 _TURN_ON = "The last two lines turn on prompts and replies, which most checks need."
 _UNCHECKED = "spanscore reads its documented attributes, and was not checked on a real trace of it."
@@ -21,14 +22,17 @@ class Framework(NamedTuple):
 
 
 _ALL = (
-    Framework(
-        "OpenInference",
-        notes=(
-            "For OpenAI, Anthropic, LangGraph, LlamaIndex, OpenAI Agents, smolagents and Agno.",
-            _EXPORTER,
-            "Long chats need a higher OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT.",
-        ),
+    *(
+        Framework(name, notes=("Instrument it with OpenInference.", _EXPORTER, _LONG_CHATS))
+        for name in (
+            "OpenAI, Anthropic",
+            "LangGraph",
+            "LlamaIndex",
+            "OpenAI Agents",
+            "smolagents, Agno",
+        )
     ),
+    Framework("OpenInference", notes=(_EXPORTER, _LONG_CHATS)),
     Framework(
         "OpenTelemetry",
         (*ENDPOINT, *_GENAI_CONTENT),

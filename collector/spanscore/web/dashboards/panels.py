@@ -108,7 +108,9 @@ def table(records: list[Record], units: Units, scope: Scope) -> Table:
             value if isinstance(value, datetime) else cut(shown(value, units.get(name))), address
         )
 
-    numeric = [any(is_number(record[name]) for record in records) for name in names]
+    numeric = [
+        name in units or any(is_number(record[name]) for record in records) for name in names
+    ]
     return Table(names, numeric, [[cell(record, name) for name in names] for record in records])
 
 

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping
 
+from spanscore.store.views import OF_INTEREST
+
 FILTERS = ("service", "environment", "version")
 
-# A health check is no agent's work, unless a pack has taken it for that.
-COUNTED = """(agent_span_count > 0
-    OR trace_id IN (SELECT trace_id FROM latest_scores WHERE agent_span_count = 0))"""
 FILTERED = " AND ".join(f"(${name}::TEXT IS NULL OR {name} = ${name}::TEXT)" for name in FILTERS)
-_SHOWN = f"start_time >= $start AND start_time < $end AND {FILTERED}"
+_SHOWN = f"start_time >= $start AND start_time < $end AND {FILTERED} AND {OF_INTEREST}"
 _COUNTS = {"passed": "passed", "failed": "failed", "skipped": "skipped", "errors": "error"}
 _EACH = ", ".join(f"(outcome = '{outcome}')::INT AS {name}" for name, outcome in _COUNTS.items())
 _SUMS = ", ".join(f"count_if(outcome = '{one}')::INT AS {name}" for name, one in _COUNTS.items())
@@ -21,7 +20,7 @@ _INTAKE = """[{"time": "TIMESTAMPTZ", "seconds": "DOUBLE", "spans": "BIGINT", "l
     "rejected": "BIGINT", "refused": "BIGINT", "backlog": "BIGINT"}]"""
 
 _QUERIES = {
-    "shown_traces": f"FROM traces WHERE {_SHOWN} AND {COUNTED}",
+    "shown_traces": f"FROM traces WHERE {_SHOWN}",
     "shown_scores": f"FROM latest_scores WHERE {_SHOWN}",
     "shown_sessions": f"""
         FROM scored_sessions WHERE {FILTERED} AND start_time < $end
@@ -67,4 +66,7 @@ def _prefixed(named: Mapping[str, str], query: str, form: str) -> str:
 
 
 def _bare(query: str) -> str:
-    return query.rstrip().removesuffix(";")
+    """Without the semicolon at its end, which may have a comment after it."""
+    before, semicolon, after = query.rpartition(";")
+    is_last = all(line.lstrip()[:2] in ("", "--") for line in after.splitlines())
+    return before if semicolon and is_last and "'" not in after else query

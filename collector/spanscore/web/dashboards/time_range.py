@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from spanscore.store.api import Store
-from spanscore.web.dashboards.relations import COUNTED, FILTERED, FILTERS
+from spanscore.store.views import OF_INTEREST
+from spanscore.web.dashboards.relations import FILTERED, FILTERS
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 
@@ -93,7 +94,7 @@ def _without_strays(bursts: Sequence[Burst]) -> Sequence[Burst]:
 def _bursts(store: Store, now: datetime, filters: Mapping[str, str | None]) -> list[Burst]:
     hours = store.query(
         f"""SELECT min(start_time) AS first, max(start_time) AS last, count(*) AS traces
-        FROM traces WHERE start_time IS NOT NULL AND {FILTERED} AND {COUNTED}
+        FROM traces WHERE start_time IS NOT NULL AND {FILTERED} AND {OF_INTEREST}
         GROUP BY epoch_ms(start_time) // 3600000, start_time > $horizon ORDER BY first""",
         {"horizon": (now + _CLOCK_SKEW).isoformat(), **filters},
     )

@@ -8,6 +8,7 @@ const AXES = {
   usd: { tickprefix: "$", tickformat: ",~r" },
   percent: { tickformat: "~%" },
 };
+const colours = new Map();
 
 const style = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
@@ -19,8 +20,19 @@ export const wallClock = (ms) => new Date(ms - new Date(ms).getTimezoneOffset() 
 
 export const scaleOf = (chart) => (chart.unit === "ms" ? 0.001 : 1);
 
-export const colourOf = (series, position) =>
-  OUTCOMES.includes(series.name) ? series.name : `series-${(position % SERIES_COLOURS) + 1}`;
+// A name keeps its colour from chart to chart and from update to update, unless a neighbour has it.
+export function colour({ series }) {
+  const free = new Set(Array.from({ length: SERIES_COLOURS }, (_, number) => `series-${number + 1}`));
+  for (const one of series) {
+    if (OUTCOMES.includes(one.name)) one.colour = one.name;
+    else if (free.delete(colours.get(one.name))) one.colour = colours.get(one.name);
+  }
+  const spare = free.size ? [...free] : [`series-${SERIES_COLOURS}`];
+  series.filter((one) => !one.colour).forEach((one, position) => {
+    one.colour = spare[position % spare.length];
+    if (!colours.has(one.name)) colours.set(one.name, one.colour);
+  });
+}
 
 function timeFormat({ start, end }) {
   const hours = (end - start) / 3_600_000;
@@ -31,12 +43,12 @@ function timeFormat({ start, end }) {
 }
 
 // One block for each bucket, so that a lone point has its interval too.
-function band(chart, series, position) {
+function band(chart, series) {
   const points = series.points.filter((point) => point.interval);
   return {
     type: "bar",
     width: chart.bucket,
-    marker: { color: style(colourOf(series, position)), opacity: 0.16, line: { width: 0 } },
+    marker: { color: style(series.colour), opacity: 0.16, line: { width: 0 } },
     x: points.map((point) => wallClock(point.time)),
     base: points.map(({ interval }) => interval[0]),
     y: points.map(({ interval }) => interval[1] - interval[0]),
@@ -44,8 +56,8 @@ function band(chart, series, position) {
   };
 }
 
-function plotted(chart, type, series, position) {
-  const color = style(colourOf(series, position));
+function plotted(chart, type, series) {
+  const color = style(series.colour);
   const points = series.points.flatMap((point, index) => {
     // A line breaks where there is no data.
     const isBeforeGap = type !== "bars" && series.points[index + 1]?.time - point.time > 1.5 * chart.bucket;
@@ -67,8 +79,8 @@ function plotted(chart, type, series, position) {
 }
 
 export function dataOf(chart, type) {
-  const bands = type === "rates" ? chart.series.map((series, position) => band(chart, series, position)) : [];
-  return [...chart.series.map((series, position) => plotted(chart, type, series, position)), ...bands];
+  const bands = type === "rates" ? chart.series.map((series) => band(chart, series)) : [];
+  return [...chart.series.map((series) => plotted(chart, type, series)), ...bands];
 }
 
 export function layoutOf(chart, type, element) {
