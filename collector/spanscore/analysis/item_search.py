@@ -57,6 +57,7 @@ def search_items(
     outcome: Outcome | None = None,
     stage: str | None = None,
     text: str = "",
+    newest_first: bool = False,
     skip: int = 0,
     limit: int = 50,
 ) -> FoundItems:
@@ -68,12 +69,13 @@ def search_items(
             SELECT item_id, repeat, {OVERALL_SQL} AS outcome, min(scored_at) AS time
             FROM scores {_HOLDS_TEXT if text else ""} WHERE {_OF_STAGE} GROUP BY ALL),
         chosen AS (
-            SELECT {_WORST_FIRST} AS rank, time, item_id, repeat, outcome FROM tries
-            WHERE outcome = coalesce($outcome, outcome)
+            SELECT {_WORST_FIRST} AS rank, epoch_us(time) * {-1 if newest_first else 1} AS time,
+                length(item_id) AS size, item_id, repeat, outcome
+            FROM tries WHERE outcome = coalesce($outcome, outcome)
             ORDER BY ALL LIMIT {limit:d} OFFSET {skip:d})
         SELECT (SELECT histogram(outcome) FROM tries) AS counts,
             (SELECT list((item_id, repeat, outcome)::STRUCT(id TEXT, repeat INT, outcome TEXT)
-                ORDER BY rank, time, item_id, repeat) FROM chosen) AS chosen""",
+                ORDER BY rank, time, size, item_id, repeat) FROM chosen) AS chosen""",
         asked,
     ).to_pylist()
     chosen, counts = found["chosen"] or [], dict(found["counts"] or ())

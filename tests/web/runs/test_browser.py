@@ -60,6 +60,7 @@ def test_from_a_scorecard_to_a_judges_reply(page, shop):
 def test_the_other_pages_are_sound_on_a_phone(page, shop):
     page.set_viewport_size({"width": 390, "height": 800})
     for address in (
+        url("/runs/stopped"),
         url("/compare", b=shop.new),
         url("/compare", a=shop.old, b=shop.rescored),
         url("/campaigns", shop.campaign),
@@ -79,3 +80,7 @@ def test_a_live_run_keeps_itself_up_to_date(page, server):
     expect(page.locator(".chart")).to_be_visible()
     server.send(turn("Two?", error="It broke."))
     expect(page.locator(".findings")).to_contain_text("It broke.")
+    server.send(turn("Three?", error="Again."))
+    server.wait_until_scored()
+    page.goto(url("/runs", run_id, "items", outcome="failed", stage="no-errors"))
+    expect(page.locator("tbody a")).to_have_text(["Three?", "Two?"])

@@ -11,6 +11,8 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
+from spanscore.evals.runs.background import Progress
+from spanscore.web.rendering import render
 from spanscore.web.runs.downloads import RUN_FILES
 from tests.agents import trace_id
 from tests.command import command
@@ -232,6 +234,14 @@ def test_a_run_downloads_in_every_format_with_its_text_as_text(get, shop):
     assert {one["id"] for one in json.loads(files["baseline.json"].text)["items"]} == set(NEW)
 
 
+def test_a_run_that_failed_before_it_reached_the_store_says_why():
+    progress = Progress("failed", error=HOSTILE)
+    page = render("runs/starting.html", notice=None, run_id="new", progress=progress).body.decode()
+    assert HOSTILE in html.unescape(page)
+    assert "<img src=x" not in page
+    assert 'action="/runs/new/resume"' in page
+
+
 def test_a_run_is_resumed_cancelled_and_resumed_to_its_end(get, server):
     def state():
         text = get("/runs/stopped").text
@@ -239,6 +249,7 @@ def test_a_run_is_resumed_cancelled_and_resumed_to_its_end(get, server):
 
     assert state() == (["Resume"], False)
     server.http.post("/runs/stopped/resume")
+    assert 'action="/runs/stopped/cancel"' in get("/runs", pack="typed").text
     assert state() == (["Cancel"], True)
     server.http.post("/runs/stopped/cancel")
     assert state() == (["Resume"], False)

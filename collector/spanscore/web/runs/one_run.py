@@ -66,6 +66,7 @@ def router(bench: Workbench) -> APIRouter:
             outcome=outcome or None,
             stage=stage or None,
             text=q.strip(),
+            newest_first=run.live,
             skip=skipped(page),
             limit=PAGE_SIZE,
         )

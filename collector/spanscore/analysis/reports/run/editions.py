@@ -48,7 +48,7 @@ def _overview(store: Store, found: RunReport) -> list[Block]:
         *_section("Gate", findings.checks(run)),
         *_section("Against the baseline", findings.baseline(run)),
         *_section("Stages", totals.stage_chart(run), totals.stages(run)),
-        *_section("Failures, errors and skips", findings.problems(found)),
+        *_section("Failures, errors and skips", findings.problems(found, short_ids=True)),
         *_section("Repeats", totals.repeats(run), findings.flaky(run)),
         *_section("Scores", distributions(store, run)),
         *totals.aggregates(run),

@@ -1,7 +1,8 @@
 """What went wrong in a run, and what its gate made of that."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import cast
 
@@ -108,7 +109,7 @@ def flaky(run: Summary) -> Iterator[Block]:
     )
 
 
-def problems(found: RunReport) -> Iterator[Block]:
+def problems(found: RunReport, *, short_ids: bool = False) -> Iterator[Block]:
     """The first failures and errors of each stage, but for those told under the baseline."""
     run = found.summary
     told = {(one["stage"], one["id"]) for one in (run.get("baseline") or {}).get("broken", ())}
@@ -123,7 +124,7 @@ def problems(found: RunReport) -> Iterator[Block]:
         Finding(
             outcome,
             cast(Tone, outcome),
-            f"{listed(names, most=3)}: {listed(first)}",
+            f"{listed(names, most=3)}: {listed(_shortened(first) if short_ids else first)}",
             one_line(reason, _LONGEST_REASON),
             Link("run", run["run_id"], first[0]),
         )
@@ -135,6 +136,11 @@ def problems(found: RunReport) -> Iterator[Block]:
     if count > len(found.problems) or any(len(ids) > _MOST_ALIKE for ids in alike.values()):
         query = f"from scores where run_id = '{run['run_id']}' and outcome in ('failed', 'error')"
         yield Text(f'For all {count:,} failures and errors: spanscore sql "{query}"', hint=True)
+
+
+def _shortened(ids: Iterable[str]) -> list[str]:
+    """A trace is known by the start of its id."""
+    return [id_[:8] if re.fullmatch("[0-9a-f]{32}", id_) else id_ for id_ in ids]
 
 
 def _skips(found: RunReport) -> Iterator[Finding]:
