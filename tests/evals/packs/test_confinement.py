@@ -155,9 +155,9 @@ def test_a_schema_fetches_nothing(tmp_path):
         connections = []
         server.verify_request = lambda *request: connections.append(request)
         for reference in (server.url, (tmp_path / "secret.json").as_uri(), "secret.json"):
-            found, reason = outcome("json_schema", {"schema": {"$ref": reference}}, '"the secret"')
+            found, reason = outcome("valid_json", {"schema": {"$ref": reference}}, '"the secret"')
             assert found in ("refused", "error")
-            assert "$ref" in reason
+            assert "not inside it" in reason
     assert connections == []
 
 

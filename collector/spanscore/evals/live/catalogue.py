@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
-from pathlib import Path
-from typing import Literal, NamedTuple
 
 from spanscore.errors import PackError
+from spanscore.evals.live.entries import Entry, listed
 from spanscore.evals.live.following import Followed
 from spanscore.evals.live.lanes import live_packs
 from spanscore.evals.live.scoring import LiveScoring
-from spanscore.evals.live.versions import Version, saved_packs, with_version
+from spanscore.evals.live.versions import saved_packs, with_version
 from spanscore.evals.packs import Overrides, Pack, builtin_packs, load_pack, parse_pack, typed_pack
-from spanscore.evals.packs.finding import read_pack
 from spanscore.evals.runs.job import Job
 from spanscore.evals.wording import counted
 from spanscore.store.api import Changes
@@ -25,17 +23,6 @@ from spanscore.store.saved import Shelf
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY_SECONDS = 0.5
-
-
-class Entry(NamedTuple):
-    name: str
-    origin: Literal["file", "saved", "built-in"]
-    text: str  # with no key in it
-    on: bool
-    live: Pack | None  # None too for one that is on, but cannot be loaded
-    problem: str | None
-    path: Path | None = None
-    versions: Sequence[Version] = ()  # those saved under its name, even if a file has taken it
 
 
 class Catalogue:
@@ -69,20 +56,7 @@ class Catalogue:
         self._watcher.join()
 
     def entries(self) -> dict[str, Entry]:
-        """Where two have one name, a file comes before a saved pack, and that before a built-in."""
-        saved, chosen = self._saved.all(), self._chosen.copy()
-        found = {name: _entry(name, "built-in", read_pack(name)) for name in builtin_packs()}
-        found |= {name: _entry(name, "saved", all_[-1].text) for name, all_ in saved.items()}
-        for name, one in chosen.items():
-            if name in found:
-                found[name] = found[name]._replace(on=True, live=one.pack, problem=one.problem)
-        for one in self._given:
-            on, source = self._on.get(one.name, True), one.last
-            assert source
-            origin: Literal["file", "built-in"] = "file" if source.source.path else "built-in"
-            live, path = one.pack if on else None, source.source.path
-            found[one.name] = Entry(one.name, origin, source.text, on, live, one.problem, path)
-        return {name: one._replace(versions=saved.get(name, ())) for name, one in found.items()}
+        return listed(self._given, self._saved.all(), self._switched_on())
 
     def load(self, name: str) -> Pack:
         """Its newest version, whether it is on or not. Raises PackError."""
@@ -157,6 +131,7 @@ class Catalogue:
             self._apply()
 
     def _apply(self) -> None:
+        self._behind = True  # if this fails, the watcher tries again
         wanted = {name for name, on in self._on.items() if on} - self._given_names()
         if new := wanted - self._chosen.keys():
             new &= {*builtin_packs(), *self._saved.all()}
@@ -164,10 +139,11 @@ class Catalogue:
         for name in sorted(new):
             one = Followed(name, partial(self.load, name))
             one.reload()
-            self._chosen[name] = one
-        on = [one for one in self._followed() if self._on.get(one.name, True)]
+            self._chosen = self._chosen | {name: one}  # pages read it without the lock
+        on = self._switched_on()
         self._scoring.serve([one.pack for one in on if one.pack])
         self._scoring.health.broken_packs([one.warning for one in on if one.problem])
+        self._behind = False
 
     def _watch(self) -> None:
         while not self._closed.wait(_LOOK_EVERY_SECONDS):
@@ -176,7 +152,7 @@ class Catalogue:
                     due = [one for one in self._followed() if one.is_due()]
                     for one in due:
                         one.reload(self._names())
-                    if due:
+                    if due or self._behind:
                         self._apply()
                 self._scoring.tidy()
             except Exception as error:
@@ -186,12 +162,11 @@ class Catalogue:
     def _names(self) -> set[str]:
         return {one.name for one in self._followed()}
 
+    def _switched_on(self) -> list[Followed]:
+        return [one for one in self._followed() if self._on.get(one.name, True)]
+
     def _followed(self) -> list[Followed]:
         return [*self._given, *self._chosen.values()]
 
     def _given_names(self) -> set[str]:
         return {one.name for one in self._given}
-
-
-def _entry(name: str, origin: Literal["saved", "built-in"], text: str) -> Entry:
-    return Entry(name, origin, text, on=False, live=None, problem=None)

@@ -12,6 +12,7 @@ from spanscore.web.stage_forms import read_stages, wants_text
 
 LEVELS = {"trace": "Each trace", "span": "Each span", "session": "Each conversation"}
 
+_SELECT = {"where", "level"}
 _SHOWN = ("name", "version", "description", "select", "judge", "pipeline")
 
 
@@ -54,7 +55,7 @@ def text_of(form: FormData) -> str:
     new = {name: typed(form, name).strip() for name in Fields._fields[:5]}
     changed = {name: value or None for name, value in new.items() if value != getattr(old, name)}
     changes: dict[str, Any] = {k: changed[k] for k in ("name", "description") if k in changed}
-    if select := {key: changed[key] for key in ("where", "level") if key in changed}:
+    if select := {key: value for key, value in changed.items() if key in _SELECT}:
         changes["select"] = _merged(data.get("select") or {}, select)
     if "judge" in changed:
         models = [name.strip() for name in new["judge"].split(",") if name.strip()]

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response
 
 from spanscore.errors import PackError, SpanscoreError
 from spanscore.evals.ledger import DEFAULT_CAPS
-from spanscore.evals.live.catalogue import Entry
+from spanscore.evals.live.entries import Entry
 from spanscore.evals.live.lanes import live_run_id
 from spanscore.evals.packs import Pack
 from spanscore.evals.packs.rewriting import read_mapping

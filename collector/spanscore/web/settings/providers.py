@@ -18,7 +18,7 @@ def destination(model: str | Model) -> Destination:
     model = Model(model) if isinstance(model, str) else model
     route = route_of(model)
     if model.name == MOCK or route.provider == LOCAL:
-        return Destination("nobody (the model runs on this machine)", None, has_key=True)
+        return Destination("this machine", None, has_key=True)
     # Left to litellm, a bare name is nearly always OpenAI's.
     provider = route.provider or "openai"
     known = KNOWN.get(provider)
