@@ -23,6 +23,10 @@ class StoreError(SpanscoreError):
     """The store cannot be opened, read or written just now. A sender should try again."""
 
 
+class NotFound(SpanscoreError):
+    """What was asked for by its id is not in the store, or is no longer."""
+
+
 def refuse(problem: str) -> NoReturn:
     """A reader's `on_problem`, for a caller that wants all of a file or nothing."""
     raise DataError(problem)

@@ -27,6 +27,8 @@ def delete_runs(cursor: Cursor, run_ids: Collection[str]) -> None:
     )
     for table in _OF_A_RUN:
         _delete(cursor, table, f"run_id IN {_IDS}", run_ids)
+    # A diagnosis quotes a run's items to a model, and names that run as its own item.
+    _delete(cursor, "eval_calls", f"run_id LIKE 'diagnose-%' AND item_id IN {_IDS}", run_ids)
     if bereft:
         cursor.execute(
             f"UPDATE internal.scores SET newest = true WHERE ({_SUBJECT}, run_id) IN (SELECT"

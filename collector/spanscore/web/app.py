@@ -11,7 +11,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.routing import Router
 from starlette.types import ASGIApp
 
-from spanscore.errors import SpanscoreError, StoreError
+from spanscore.errors import NotFound, SpanscoreError, StoreError
 from spanscore.otlp import http
 from spanscore.otlp.refusals import Cause, Refusal
 from spanscore.store.local import LocalStore
@@ -72,7 +72,8 @@ def create_app(
 
     @app.exception_handler(SpanscoreError)
     def explain(request: Request, error: SpanscoreError) -> Response:
-        return refusal(request, str(error), 503 if isinstance(error, StoreError) else 400)
+        status = 404 if isinstance(error, NotFound) else 400
+        return refusal(request, str(error), 503 if isinstance(error, StoreError) else status)
 
     @app.exception_handler(404)
     @app.exception_handler(405)

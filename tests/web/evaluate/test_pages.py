@@ -132,6 +132,7 @@ def test_a_spreadsheet_to_a_downloaded_report(page, server, model):
     press(page, "Delete")
     page.wait_for_url("**/evaluate")
     assert server.rows("SELECT count(*) FROM eval_calls WHERE model <> 'mock'") == [[0]]
+    assert server.http.get(result).status_code == 404
     assert list(server.db.parent.glob("*.uploads/*/*/cases*")) == []
     assert_sound(page)
 
@@ -165,8 +166,12 @@ def test_bare_inputs_to_a_scored_run(page):
     assert authors == ["mock", "corrected"]
 
 
-def test_a_sample_runs_in_one_click_and_says_that_it_is_scripted(server):
+def test_a_sample_starts_in_one_click_can_be_resumed_and_says_that_it_is_scripted(server):
     result = server.http.post("/evaluate/sample", data={"pack": "rag"}).headers["location"]
+    for verb, then in (("cancel", "Resume"), ("resume", "Cancel")):
+        address = f"/runs/{result.rpartition('/')[2]}/{verb}"
+        reply = server.http.post(address, data={"back": result}, follow_redirects=True)
+        assert (reply.url.path, f">{then}</button>" in reply.text) == (result, True)
     eventually(lambda: "These verdicts are scripted" in server.http.get(result).text, True)
 
 

@@ -7,11 +7,12 @@ from spanscore.analysis.uploads import reading, receiving
 from spanscore.analysis.uploads.cells import Cells
 from spanscore.analysis.uploads.reading import read
 from spanscore.analysis.uploads.removal import remove
-from spanscore.analysis.uploads.samples import SAMPLES, upload_sample
+from spanscore.analysis.uploads.samples import SAMPLES, upload_fdl, upload_sample
 from spanscore.errors import SpanscoreError
 from spanscore.evals.packs import builtin_packs
 from spanscore.otlp.files import read_trace_file
 from spanscore.store.api import Changes
+from spanscore.store.rows import EvalCallRow
 from spanscore.trace.records import Batch
 
 EXACT = {"how": "scorers", "stages": [{"name": "same", "scorer": "exact_match"}]}
@@ -44,6 +45,12 @@ def test_a_sample_runs_with_no_key_and_can_be_deleted(room, pack, passed, failed
     remove(room.uploads, upload.id, room)
     assert left_in(room) == {}
     assert list(room.uploads.root.iterdir()) == []
+
+
+def test_a_model_is_asked_the_duty_of_loyalty_questions(room):
+    upload = upload_fdl(room.uploads)
+    room.uploads.choose(upload.id, lambda old: replace(old, model="mock"))
+    assert room.run(upload).spending.mock_calls == 50
 
 
 def test_every_built_in_pack_has_a_sample():
@@ -159,6 +166,15 @@ def test_traces_that_a_pack_passed_over_are_deleted_too(room):
     assert left_in(room)["traces"] == 4
     remove(room.uploads, upload.id, room)
     assert left_in(room) == {}
+
+
+def test_a_deleted_run_takes_the_calls_that_diagnosed_it(room):
+    run_id = room.run(upload_sample(room.uploads, "safety", "mock")).run_id
+    call = room.store.query("FROM internal.eval_calls LIMIT 1").to_pylist()[0]
+    calls = [EvalCallRow(**call | {"run_id": "diagnose-1", "item_id": of}) for of in (run_id, "b")]
+    room.store.save(Changes(eval_calls=calls))
+    room.store.save(Changes(deleted_runs=[run_id]))
+    assert room.column("SELECT item_id FROM eval_calls") == ["b"]
 
 
 def test_a_deleted_trace_takes_what_was_made_of_its_session(room):

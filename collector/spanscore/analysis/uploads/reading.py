@@ -17,6 +17,7 @@ from spanscore.evals.datasets.reading import open_table, placed_items
 from spanscore.evals.datasets.table import Grid, Table
 from spanscore.evals.item import Item, loosely
 from spanscore.evals.packs.schema import Fields
+from spanscore.evals.wording import storable
 
 MAX_ROWS = 100_000
 
@@ -45,9 +46,10 @@ class Reading:
         for number, (place, item) in enumerate(placed):
             if number == MAX_ROWS:
                 raise DataError(f"This has over {MAX_ROWS:,} rows. Split it into several uploads.")
-            line = int(found[1]) if (found := _LINE.match(place)) else None
+            line = int(found[1]) if self.grid and (found := _LINE.match(place)) else None
             if isinstance(item, str):
-                self.problems.append((line, item if line else f"{place.lstrip(': ')}: {item}"))
+                where = "" if line else _LINE.sub(r"Line \1", place, 1).lstrip(": ") + ": "
+                self.problems.append((line, storable(where + item)))
             else:
                 key = sha256(f"{place}\0{item.input}".encode(errors="replace")).hexdigest()[:16]
                 self.rows.append(Row(key, line, item))
@@ -58,7 +60,7 @@ def read(uploads: Uploads, upload: Upload, of_pack: Fields | None = None) -> Rea
     choices = upload.choices
     if upload.kind == "pages":
         return _pages(uploads.folder(upload), choices.split)
-    columns = dict(choices.columns)
+    columns = {part: name.strip() for part, name in choices.columns.items()}
     if of_pack:
         columns |= {part: name for part in PARTS if (name := getattr(of_pack, part))}
     metadata = tuple(of_pack.metadata.items()) if of_pack else ()
@@ -95,12 +97,12 @@ def _table(
     try:
         with open_table(path, wanted(chosen)) as table:
             reading.sheets, reading.grid = table.sheets, table.grid
-            reading.columns = table.columns[:MAX_COLUMNS]
+            reading.columns = [storable(name) for name in table.columns[:MAX_COLUMNS]]
             reading.parts = {part: name for part, name in chosen.items() if name}
+            if not chosen and table.columns and not _is_clear(table, wanted({})):
+                reading.unsure, chosen = True, _guess(reading.columns)
             if chosen.get("input") == "":
                 raise DataError(_NO_QUESTION)
-            if not chosen and table.columns and not _is_clear(table, wanted({})):
-                reading.unsure, chosen = True, _guess(table.columns)
             if table.columns:
                 reading.parts = wanted(chosen).layout(str(path), table).parts
             reading.add(placed_items(str(path), table, wanted(chosen)))
@@ -119,12 +121,13 @@ def _is_clear(table: Table, wanted: Wanted) -> bool:
 
 def _guess(columns: list[str]) -> dict[str, str]:
     """By name where one fits, and otherwise from left to right."""
-    free = [name for name in columns if name.strip() and name not in result_columns(columns)]
+    results = result_columns(columns)
+    free = [name for name in columns if name.strip() and name not in results]
     chosen = {part: next((n for n in free if part_named(n) == part), "") for part in PARTS}
     answer = next((name for name in free if loosely(name) == "answer"), "")
     chosen["output"] = chosen["output"] or answer
     rest = (name for name in free if name not in chosen.values())
     if not chosen["input"]:
-        chosen["input"] = next(rest, columns[0])
+        chosen["input"] = next(rest, "")
         chosen["output"] = chosen["output"] or next(rest, "")
     return chosen

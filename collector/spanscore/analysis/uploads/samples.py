@@ -5,6 +5,8 @@ from importlib.resources import files
 from spanscore.analysis.uploads.receiving import inbox, keep
 from spanscore.analysis.uploads.upload import Choices, Upload, Uploads
 from spanscore.errors import DataError
+from spanscore.evals.datasets import write_table
+from spanscore_scorers.benchmarks.fdl_dataset import fdl_rows
 
 _TRACES = ("library-agent-traces.jsonl",)
 SAMPLES = {
@@ -27,3 +29,11 @@ def upload_sample(uploads: Uploads, pack: str, judge: str) -> Upload:
         for name in SAMPLES[pack]:
             (folder / name).write_bytes((files(__package__) / "sample_files" / name).read_bytes())
         return keep(uploads, folder, Choices(how="pack", pack=pack, judge=judge), sample=True)[0]
+
+
+def upload_fdl(uploads: Uploads) -> Upload:
+    """All the duty-of-loyalty questions, as `spanscore fdl` writes them."""
+    rows = list(fdl_rows(0))
+    with inbox(uploads) as folder:
+        write_table(folder / "duty-of-loyalty.xlsx", list(rows[0]), ([*r.values()] for r in rows))
+        return keep(uploads, folder, Choices(how="pack", pack="fdl"), sample=True)[0]

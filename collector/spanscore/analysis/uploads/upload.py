@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from spanscore.errors import SpanscoreError
+from spanscore.errors import NotFound
 from spanscore.evals.datasets.pages import Split
 from spanscore.store.api import Store
 from spanscore.store.saved import Shelf
@@ -18,10 +18,6 @@ Step = Literal["grade", Part]
 How = Literal["criteria", "pack", "scorers", "file"]
 
 WRITABLE: tuple[Part, ...] = ("output", "expected_output")
-
-
-class Gone(SpanscoreError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ class Uploads:
     def get(self, upload_id: str) -> Upload:
         if upload := self.shelf.get(upload_id):
             return upload
-        raise Gone("There is no such upload. It may have been deleted.")
+        raise NotFound("There is no such upload. It may have been deleted.")
 
     def choose(self, upload_id: str, change: Callable[[Choices], Choices]) -> Upload:
         with self.lock:

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 from spanscore.analysis.uploads import bbq, packs, receiving
 from spanscore.analysis.uploads.removal import remove
-from spanscore.analysis.uploads.samples import SAMPLES, upload_sample
+from spanscore.analysis.uploads.samples import SAMPLES, upload_fdl, upload_sample
 from spanscore.analysis.uploads.upload import Choices, Upload
 from spanscore.errors import SpanscoreError
 from spanscore.evals.packs import builtin_packs
@@ -35,7 +35,8 @@ _ENVELOPE_BYTES = 1 << 20  # for what a form puts around its files
 @cache
 def descriptions() -> dict[str, str]:
     """Of the built-in packs."""
-    return {name: yaml.safe_load(read_pack(name))["description"] for name in builtin_packs()}
+    own = {name: yaml.safe_load(read_pack(name))["description"] for name in builtin_packs()}
+    return own | {"fdl": "Whether an adviser serves its client, and discloses a conflict."}
 
 
 def add_routes(pages: APIRouter, desk: Desk) -> None:
@@ -52,7 +53,7 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
             pack=pack,
             error=error,
             uploads=sorted(uploads.shelf.all().values(), key=lambda u: u.created, reverse=True),
-            samples={name: descriptions()[name].replace("`", "") for name in SAMPLES},
+            samples={name: descriptions()[name] for name in SAMPLES},
             has_judge=has_judge(),
             datasets=collected(bench.store),
             categories=bbq.CATEGORIES,
@@ -109,6 +110,10 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
         with receiving.inbox(uploads) as folder:
             write_collected(bench.store, name, receiving.place_for(folder, f"{name}.jsonl"))
             return arrived(receiving.keep(uploads, folder, Choices()))
+
+    @pages.post("/fdl")
+    def duty_of_loyalty() -> Response:
+        return arrived([upload_fdl(uploads)])
 
     @pages.post("/bbq")
     def download_bbq(category: Text) -> Response:

@@ -9,7 +9,10 @@ from spanscore.analysis.lookup import find_run
 from spanscore.analysis.reports.run import totals
 from spanscore.analysis.uploads import verdicts
 from spanscore.analysis.uploads.cells import Taken
-from spanscore.analysis.uploads.upload import Gone, Upload
+from spanscore.analysis.uploads.upload import Upload
+from spanscore.errors import NotFound
+from spanscore.evals import generation
+from spanscore.llm.calls import MOCK
 from spanscore.web.blocks import as_html
 from spanscore.web.evaluate.desk import Desk
 from spanscore.web.responses import download
@@ -24,6 +27,10 @@ _NEED_A_LOOK = f"""
     JOIN (SELECT item_id, repeat, input, output FROM items WHERE run_id = $id)
     USING (item_id, repeat) ORDER BY scored_at"""
 _CAPPED = "SELECT count(DISTINCT item_id) FROM scores WHERE run_id = $id AND skipped_for = 'cap'"
+_SCRIPTED = (
+    f"SELECT DISTINCT if(stage = '{generation.STAGE}', 'answers', 'verdicts') FROM eval_calls"
+    f" WHERE run_id = $id AND model = '{MOCK}' ORDER BY 1"
+)
 
 
 def add_routes(pages: APIRouter, desk: Desk) -> None:
@@ -32,7 +39,7 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
     def find(upload_id: str, run_id: str) -> tuple[Upload, Taken | None]:
         upload = uploads.get(upload_id)
         if run_id not in upload.runs:
-            raise Gone(f"{upload.name} has no such run.")
+            raise NotFound(f"{upload.name} has no such run.")
         return upload, Taken.load(uploads.run_folder(upload, run_id))
 
     @pages.get("/{upload_id}/runs/{run_id}")
@@ -55,6 +62,7 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
             details=blocks and as_html(blocks),
             problems=store.query(_NEED_A_LOOK, of_run).to_pylist() if run else [],
             capped=store.query(_CAPPED, of_run)[0][0].as_py() if run else 0,
+            scripted=store.query(_SCRIPTED, of_run)[0].to_pylist() if run else [],
             shown=_SHOWN,
             characters=_CHARACTERS,
             own_file=taken and taken.grid and verdicts.suffix(upload, taken),

@@ -23,12 +23,21 @@ from spanscore.web.stage_forms import read_stages, stage_editor
 
 _ROWS_SHOWN, _PROBLEMS_SHOWN = 5, 100
 _TEXTS = ("sheet", "context", "criteria", "pack", "judge", "model")
+_ONLY_FOR = {
+    "bbq": ("bbq",),
+    "fdl": ("table",),
+    **dict.fromkeys(("agent-health", "tool-use", "conversation"), ("traces",)),
+}
 _ONE_OF = {"how": get_args(How), "split": get_args(Split)}
 
 
 def setup_page(desk: Desk, upload: Upload, error: object = "") -> Response:
     bench, choices = desk.bench, upload.choices
-    offered = {name: about.replace("`", "") for name, about in descriptions().items()}
+    offered = {
+        name: about
+        for name, about in descriptions().items()
+        if name == choices.pack or upload.kind in _ONLY_FOR.get(name, ("table", "pages", "traces"))
+    }
     return desk.page(
         "setup.html",
         upload,

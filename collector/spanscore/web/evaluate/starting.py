@@ -12,6 +12,7 @@ from spanscore.analysis.reports.figures import dollars
 from spanscore.analysis.uploads import jobs, packs
 from spanscore.analysis.uploads.upload import Step, Upload
 from spanscore.errors import SpanscoreError
+from spanscore.evals.ledger import DEFAULT_CAPS
 from spanscore.llm.calls import MOCK
 from spanscore.web.evaluate.desk import Desk
 from spanscore.web.evaluate.setting_up import setup_page
@@ -50,7 +51,7 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
             destinations=sorted(destinations, key=str),
             mock=MOCK,
             caps=desk.caps,
-            cap=f"{most:f}".rstrip("0").rstrip(".") if cap is None else cap,
+            cap=f"{min(most, DEFAULT_CAPS.usd):f}".rstrip("0").rstrip(".") if cap is None else cap,
             seen=_digest(plan),
             error=error,
             dollars=dollars,
