@@ -31,7 +31,7 @@ _Edit = tuple[int, int, str]  # the bytes from and to, and what takes their plac
 def annotate_workbook(file: IO[bytes], grid: Grid, added: Added, target: Path) -> None:
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         workbook = load_workbook(file, read_only=True, keep_links=False)
-    part = workbook[grid.sheet]._worksheet_path
+    part = workbook[grid.sheet]._worksheet_path  # type: ignore[attr-defined]
     with zipfile.ZipFile(file) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
         for name in old.namelist():
             content = old.read(name)
