@@ -6,8 +6,9 @@ with:
       (outcome = 'skipped')::INT AS skipped, (outcome = 'error')::INT AS errors
     FROM shown_verdicts WHERE outcome IS NOT NULL
   scores_and_sessions: |
-    SELECT pack, stage, outcome, reason, skipped_for, start_time FROM shown_scores
-    UNION ALL SELECT pack, stage, outcome, reason, skipped_for, start_time FROM shown_sessions
+    SELECT pack, stage, outcome, reason, skipped_for, start_time, 'trace_id' AS id_column
+    FROM shown_scores UNION ALL
+    SELECT pack, stage, outcome, reason, skipped_for, start_time, 'session_id' FROM shown_sessions
 
 panels:
   - title: Traces that pass
@@ -49,9 +50,14 @@ panels:
     empty: No stage failed in this range.
     sql: |
       SELECT min(left(reason, 240)) AS reason, count(*) AS failures, stage AS note,
-        {pack: pack, stage: stage, outcome: 'failed'} AS link
-      FROM scores_and_sessions s WHERE outcome = 'failed'
-      GROUP BY pack, stage, regexp_replace(left(s.reason, 240), '[0-9]+', '', 'g')
+        {pack: pack, stage: stage, outcome: 'failed', 'where': format(
+          '{0} IN (SELECT {0} FROM scores WHERE outcome = ''failed'' AND '
+            || 'translate(left(reason, 240), ''0123456789'', '''') = ''{1}'')',
+          id_column, replace(wording, '''', ''''''))} AS link
+      FROM (
+        SELECT *, translate(left(reason, 240), '0123456789', '') AS wording
+        FROM scores_and_sessions WHERE outcome = 'failed'
+      ) GROUP BY pack, stage, id_column, wording
       ORDER BY failures DESC, 1 LIMIT 8
 
   - title: Pass rate by version

@@ -146,7 +146,7 @@ def test_a_query_is_mended_run_downloaded_saved_as_a_panel_and_removed(server, p
     assert list(csv.reader(io.StringIO(file.text)))[1] == [f"'={HOSTILE}</textarea>", str(BIG)]
 
     page.get_by_role("link", name="Turn into a panel").click()
-    page.get_by_label("Title").fill(HOSTILE)
+    page.get_by_role("textbox", name="Title").fill(HOSTILE)
     page.get_by_label("Dashboard, new").fill(HOSTILE)
     expect(region(page, "Panel").locator(".paste")).to_contain_text("type: categories")
     assert_sound(page)

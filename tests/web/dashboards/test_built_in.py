@@ -7,6 +7,7 @@ from spanscore.store.api import Changes
 from spanscore.store.rows import EvalCallRow
 from spanscore.web.dashboards.catalogue import BUILT_IN, built_in
 from spanscore.web.dashboards.census import take_census
+from spanscore.web.dashboards.scope import Choice
 from spanscore.web.dashboards.time_range import MINUTE
 from tests.web.dashboards.stores import AGENT, NOW, add, behind, panels_of, score
 from tests.web.support import HOSTILE
@@ -60,6 +61,13 @@ def test_a_part_of_a_bar_leads_to_its_own_traces_under_the_filters(store, source
     assert take_census(filtered).choices["service"] == [HOSTILE, "shop"]
 
 
+def test_a_range_that_ends_inside_a_bucket_still_has_room_for_its_bar(store, source):
+    add(store, [MINUTE / 4])
+    scope = Choice(end=NOW.isoformat()).resolve(store)
+    chart = panels_of(replace(source, scope=scope))["Traffic"]
+    assert chart["end"] == points(chart, "unscored")[0]["time"] + chart["bucket"]
+
+
 def test_scores_of_one_trace_or_session_do_not_count_as_independent(store, source):
     add(store, [MINUTE] * 4, AGENT | {"session.id": "talk"})
     outcomes = {1: "passed", 2: "passed", 3: "passed", 4: "failed"}
@@ -95,6 +103,14 @@ def test_quality_by_version_and_by_reason(store, source):
     assert behind(store, points(panels["Failures by stage"], "polite")[0]["url"]) == [3, 4]
     [row] = panels["Scores with no verdict"].rows
     assert (row[2].value, behind(store, row[0].url)) == ("spending cap", [1])
+
+
+def test_a_reason_leads_to_the_traces_that_failed_for_it(store, source):
+    add(store, [MINUTE] * 3)
+    reasons = {1: f"1 {HOSTILE}", 2: "Rude.", 3: f"30 {HOSTILE}"}
+    store.save(Changes(scores=[score(n, "failed", reason=text) for n, text in reasons.items()]))
+    found = panels_of(source, "quality")["Why stages fail"]
+    assert [behind(store, source.scope.traces_url(one.link)) for one in found] == [[1, 3], [2]]
 
 
 def test_tools_models_and_users_lead_to_their_traces_whatever_they_are_called(store, source):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pydantic import BaseModel
@@ -88,9 +88,10 @@ def _chart(points: list[tuple[str, Point]], unit: Unit, scope: Scope) -> dict[st
         series.setdefault(name, []).append(point)
     if len(series) > MAX_SERIES:
         raise SqlError(f"The chart has over {MAX_SERIES} series. Group the smaller ones.")
+    last_bucket = scope.range.bucket_of(scope.range.end - timedelta.resolution)
     return {
         "start": scope.range.bucket_of(scope.range.start).timestamp() * 1000,
-        "end": scope.range.end.timestamp() * 1000,
+        "end": (last_bucket + scope.range.bucket).timestamp() * 1000,
         "bucket": scope.range.bucket.total_seconds() * 1000,
         "unit": unit,
         "series": [
