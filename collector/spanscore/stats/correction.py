@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     Numbers = float | NDArray[Any]
 
 # Where a share's limits lie between Clopper and Pearson's (0) and Jeffreys's (0.5).
-# It is set by the coverage that benchmarks/corrected_rates.py measures.
-EASING = 0.25
+# From 0.2 on, some numbers of labels and true rates are covered less than 93% of the time.
+EASING = 0.18
 
 
 class Labelled(NamedTuple):

@@ -13,7 +13,7 @@ from spanscore.stats.distributions import NORMAL
 Status = Literal["learning", "quiet", "alarmed"]
 
 ONE_IN = 100_000
-LEARN = 500
+LEARN = 1000
 # The baseline stops here, or it would follow a slow decline for ever.
 REFINE_UNTIL = 10_000
 # The factors by which the odds of failure may have risen, smallest first.
@@ -139,7 +139,7 @@ class Drift:
         smallest = RISES[0] * low / (1 + (RISES[0] - 1) * low)
         # After an outage, telling 0.1% from 0.2% would keep the alarm on for 20,000 values.
         high = max(smallest, min(raised.failures / raised.count / 3, low + 0.05))
-        ratio = value * low / high + (1 - value) * (1 - low) / (1 - high)
+        ratio = value * low / high + (1 - value) * (1 - low) / (1 - high) if high < 1 else 1.0
         raised.add(value)
         self.recovery = max(1.0, self.recovery * ratio)
         if self.recovery >= RECOVERED:
@@ -153,6 +153,8 @@ def ceiling(failures: float, count: int, one_in: float) -> float:
     fewer values stand behind it and the rarer false alarms must be.
     """
     z = -NORMAL.inv_cdf(min(0.16, 15 * count / one_in))
-    scatter = max(0.0, failures * (1 - failures / count))
+    # Wilson's limit is too low when few failures were seen, so one more is allowed for.
+    failures = min(failures + 1, count)
+    scatter = failures * (1 - failures / count)
     upper = (failures + z * z / 2 + z * math.sqrt(scatter + z * z / 4)) / (count + z * z)
-    return max(upper, 1 / one_in)
+    return min(max(upper, 1 / one_in), 1.0)
