@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals.gates.verdict import Verdict
+from spanscore.evals.labels import correction
 from spanscore.evals.run import Run
 from spanscore.evals.runs.naming import runs_named
 from spanscore.evals.totals import OVERALL_SQL, Totals
@@ -118,8 +119,9 @@ def find_run(store: Store, run_id: str, *, problems_per_stage: int = 5) -> RunRe
         of_run,
     )
     stored = runs[0]["summary"]
+    summary = json.loads(stored) if stored else _so_far(store, runs[0]).to_dict()
     return RunReport(
-        json.loads(stored) if stored else _so_far(store, runs[0]).to_dict(),
+        summary | {"corrected": correction.of_run(store, run_id)},  # labels mostly come later
         problems=[StoredScore(**row) for row in problems.to_pylist()],
         skips=list(map(tuple, results.rows(skips))),
         finished=bool(stored),

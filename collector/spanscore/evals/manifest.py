@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from pydantic import BaseModel
 
 from spanscore.errors import SpanscoreError
-from spanscore.evals.digests import is_digest
+from spanscore.evals.digests import digest, is_digest
 
 Axis = Literal["pack", "data", "prompts", "target", "scoring", "environment"]
 AXES: tuple[Axis, ...] = get_args(Axis)
@@ -31,6 +31,11 @@ class Manifest(BaseModel):
     versions: dict[str, str] = {}
     fingerprints: dict[Axis, str]
     facts: dict[Axis, dict[str, Any]]
+
+    def scoring_of(self, stage: str) -> str:
+        """A digest of how a stage is set to score, whichever model version then answered."""
+        facts = self.facts.get("scoring", {}).get(f"stage {stage}", {})
+        return digest(facts | {"judge": facts.get("judge", {}) | {REPORTED: None}})
 
 
 class Change(NamedTuple):

@@ -115,6 +115,7 @@ def run_row(run_id: str, pack: Pack, manifest: Manifest, *, live: bool, source: 
         source,
         time.time_ns(),
         manifest=manifest.model_dump_json(),
+        tasks=json_text([task.model_dump(exclude_none=True) for task in pack.tasks]),
     )
 
 

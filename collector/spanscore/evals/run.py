@@ -37,6 +37,7 @@ class Run:
     repeats: dict[str, Any] | None = None
     baseline: dict[str, Any] | None = None
     manifest: dict[str, Any] | None = None
+    corrected: dict[str, dict[str, Any]] = field(default_factory=dict)
     scored: list[Scored] = field(default_factory=list, repr=False)
 
     @cached_property
@@ -65,6 +66,7 @@ class Run:
             "items": self.items,
             **asdict(self.totals),
             "stages": {name: asdict(stage) for name, stage in self.stages.items()},
+            "corrected": self.corrected,
             "aggregates": self.aggregates,
             "gate": asdict(self.gate),
             "spending": asdict(self.spending),

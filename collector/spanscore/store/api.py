@@ -10,6 +10,7 @@ from spanscore.store.rows import (
     CampaignRow,
     EvalCallRow,
     ItemRow,
+    LabelRow,
     LlmCallRow,
     RunRow,
     SavedRow,
@@ -68,6 +69,7 @@ class Changes:
     runs: list[RunRow] = field(default_factory=list)
     campaigns: list[CampaignRow] = field(default_factory=list)  # each in place of any of its id
     saved: list[SavedRow] = field(default_factory=list)  # likewise, by kind and key
+    labels: list[LabelRow] = field(default_factory=list)  # likewise
     cleared_runs: list[str] = field(default_factory=list)  # whose items and scores go first
     eval_calls: list[EvalCallRow] = field(default_factory=list)
     items: list[ItemRow] = field(default_factory=list)

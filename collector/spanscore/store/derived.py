@@ -9,6 +9,7 @@ from spanscore.store.api import Changes, Superseded, as_list
 from spanscore.store.rows import (
     CampaignRow,
     ItemRow,
+    LabelRow,
     LlmCallRow,
     RunRow,
     SavedRow,
@@ -142,6 +143,14 @@ def replace_saved(cursor: Cursor, rows: Sequence[SavedRow]) -> None:
             f"DELETE FROM internal.saved WHERE kind = ? AND key IN {AMONG}", [kind, keys]
         )
     insert(cursor, "saved", [row for row in rows if row.value is not None])
+
+
+def replace_labels(cursor: Cursor, rows: Sequence[LabelRow]) -> None:
+    by_key = {"\0".join((row.subject, row.task, row.rater, row.queue)): row for row in rows}
+    if by_key:
+        key = "concat_ws(chr(0), subject, task, rater, queue)"
+        cursor.execute(f"DELETE FROM internal.labels WHERE {key} IN {AMONG}", [as_list(by_key)])
+    insert(cursor, "labels", [row for row in by_key.values() if row.value is not None])
 
 
 def clear_run(cursor: Cursor, run_id: str) -> None:

@@ -16,6 +16,7 @@ from spanscore.store.derived import (
     DerivedRows,
     clear_run,
     replace_campaigns,
+    replace_labels,
     replace_saved,
     save_run,
 )
@@ -96,6 +97,7 @@ class LocalStore:
                 save_run(cursor, run)
             replace_campaigns(cursor, changes.campaigns)
             replace_saved(cursor, changes.saved)
+            replace_labels(cursor, changes.labels)
             if changes.finished_lane is not None:
                 follow_ups = [next_ for next_ in changes.follow_ups if next_.trace_id in current]
                 done = changes.revisions or changes.sessions

@@ -74,6 +74,7 @@ class RunRow(NamedTuple):
     campaign_id: str | None = None
     variant: str | None = None  # JSON: the label on each axis of a matrix
     rerun_of: str | None = None  # the run whose newly broken items this one tried again
+    tasks: str | None = None  # JSON
 
 
 class CampaignRow(NamedTuple):
@@ -128,6 +129,28 @@ class ScoreRow(NamedTuple):
     skipped_for: str | None  # evidence, optional, run_if, sample, on_fail or cap
     details: str | None  # JSON
     scored_ns: int
+
+
+class LabelRow(NamedTuple):
+    """One for each subject, task, rater and queue."""
+
+    subject: str
+    item_id: str
+    trace_id: str | None
+    session_id: str | None
+    task: str
+    rater: str
+    source: str
+    value: str | None  # JSON; None deletes the label
+    passed: bool | None
+    note: str | None
+    chosen_by: str
+    queue: str  # empty outside any
+    run_id: str | None
+    condition: str | None
+    stratum: str | None
+    stratum_size: int | None
+    labelled_ns: int
 
 
 class EvalCallRow(NamedTuple):

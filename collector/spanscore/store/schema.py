@@ -67,7 +67,7 @@ CREATE TABLE internal.runs (
     run_id TEXT NOT NULL, pack TEXT NOT NULL, pack_version TEXT, live BOOLEAN NOT NULL,
     pack_fingerprint TEXT, pack_text TEXT, source TEXT,
     started_ns UBIGINT, finished_ns UBIGINT, summary JSON, request JSON, manifest JSON,
-    campaign_id TEXT, variant JSON, rerun_of TEXT
+    campaign_id TEXT, variant JSON, rerun_of TEXT, tasks JSON
 );
 CREATE TABLE internal.campaigns (
     campaign_id TEXT NOT NULL, pack TEXT NOT NULL, started_ns UBIGINT NOT NULL, finished_ns UBIGINT,
@@ -90,6 +90,13 @@ CREATE TABLE internal.scores (
     item_id TEXT NOT NULL, repeat INTEGER NOT NULL, trace_id TEXT, span_id TEXT, session_id TEXT,
     outcome TEXT NOT NULL, score DOUBLE, label TEXT, reason TEXT, blamed_span_id TEXT,
     skipped_for TEXT, details JSON, scored_ns UBIGINT NOT NULL
+);
+CREATE TABLE internal.labels (
+    subject TEXT NOT NULL, item_id TEXT NOT NULL, trace_id TEXT, session_id TEXT,
+    task TEXT NOT NULL, rater TEXT NOT NULL, source TEXT NOT NULL,
+    value JSON NOT NULL, passed BOOLEAN, note TEXT,
+    chosen_by TEXT NOT NULL, queue TEXT NOT NULL, run_id TEXT, condition TEXT,
+    stratum TEXT, stratum_size BIGINT, labelled_ns UBIGINT NOT NULL
 );
 CREATE TABLE internal.eval_calls (
     run_id TEXT NOT NULL, stage TEXT NOT NULL, item_id TEXT NOT NULL, trace_id TEXT, span_id TEXT,

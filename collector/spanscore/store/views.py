@@ -54,6 +54,14 @@ _SESSIONS = f"""
         bool_or(error) AS error, bool_and(complete) AS complete, bool_or(truncated) AS truncated
     FROM internal.traces WHERE session_id IS NOT NULL GROUP BY session_id"""
 
+# What a label is about, whichever run or judge saw it. A row goes by what a judge would be shown.
+_SUBJECT = """CASE
+    WHEN trace_id IS NOT NULL THEN if(starts_with(item_id, trace_id || ':'), item_id, trace_id)
+    WHEN item_id = session_id THEN 'session:' || session_id
+    ELSE 'row:' || md5(concat_ws(chr(0), coalesce(input, ''), coalesce(output, ''),
+        coalesce(expected_output, ''), metadata ->> 'context', metadata ->> 'documents',
+        if(input IS NULL OR output IS NULL, metadata::TEXT, NULL))) END"""
+
 VIEWS = {
     "spans": f"SELECT {_SPAN} FROM internal.spans s",
     "logs": """
@@ -67,13 +75,18 @@ VIEWS = {
     "runs": f"""
         SELECT run_id, pack, pack_version, live, source, {timestamp("started_ns")} AS started_at,
             {timestamp("finished_ns")} AS finished_at, summary, request,
-            pack_fingerprint, pack_text, manifest, campaign_id, variant, rerun_of
+            pack_fingerprint, pack_text, manifest, campaign_id, variant, rerun_of, tasks
         FROM internal.runs""",
     "campaigns": f"""
         SELECT campaign_id, pack, {timestamp("started_ns")} AS started_at,
             {timestamp("finished_ns")} AS finished_at, request, cells
         FROM internal.campaigns""",
-    "items": "SELECT * EXCLUDE (first_seen) FROM internal.items",
+    "items": f"SELECT * EXCLUDE (first_seen), {_SUBJECT} AS subject FROM internal.items",
+    "labels": f"""
+        SELECT subject, item_id, trace_id, session_id, task, rater, source, value ->> '$' AS label,
+            value, passed, note, chosen_by, nullif(queue, '') AS queue, run_id, condition,
+            stratum, stratum_size, {timestamp("labelled_ns")} AS labelled_at
+        FROM internal.labels""",
     "scores": f"""
         SELECT run_id, pack, pack_version, stage, item_id, repeat, trace_id, span_id, session_id,
             {_VERDICT}

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from spanscore.evals.packs.schema import Section
+from spanscore.evals.packs.section import Section
 
 _SCALARS = ["string", "number", "boolean"]
 _NUMBER = r"^\s*[-+]?[0-9_]*\.?[0-9]+\.?([eE][-+]?[0-9]+)?\s*$"

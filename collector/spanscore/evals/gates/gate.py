@@ -12,9 +12,11 @@ from spanscore.evals.gates import regression
 from spanscore.evals.gates.baseline import load_baseline
 from spanscore.evals.gates.breakage import first_failures
 from spanscore.evals.gates.conditions import condition, try_out
+from spanscore.evals.gates.corrected import corrected_minimums
 from spanscore.evals.gates.limits import limits
 from spanscore.evals.gates.minimums import each_item, evidence, minimums
 from spanscore.evals.gates.verdict import Check
+from spanscore.evals.labels import correction
 from spanscore.evals.manifest import Change, Manifest, changes, insist_on_same_scoring
 from spanscore.evals.outcomes import Outcomes, read_outcomes
 from spanscore.evals.packs import Pack
@@ -43,6 +45,10 @@ class Measured:
     @cached_property
     def outcomes(self) -> Outcomes:
         return read_outcomes(self.store, self.run_id)
+
+    @cached_property
+    def corrected(self) -> dict[str, dict[str, Any]]:
+        return correction.of_run(self.store, self.run_id)
 
 
 class RunGate:
@@ -114,6 +120,7 @@ class RunGate:
         yield from minimums(spec, run.tally)
         if spec.min_item_pass_rate is not None:
             yield each_item(spec.min_item_pass_rate, run.outcomes)
+        yield from corrected_minimums(spec, run.corrected)
         yield from limits(spec, run.usage)
         yield from (condition(run.store, run.run_id, text) for text in spec.sql)
         of_the_run = {spec.min_pass_rate, spec.min_mean, spec.min_item_pass_rate} != {None}

@@ -6,7 +6,7 @@ from functools import cache
 from spanscore.evals.item import Item
 from spanscore.evals.judge import Judge
 from spanscore.evals.lake_merritt.step_traces import criteria_of
-from spanscore.evals.packs.schema import Fraction
+from spanscore.evals.packs.section import Fraction
 from spanscore.evals.score import Score
 from spanscore.evals.scorer import scorer
 from spanscore.evals.template import Template

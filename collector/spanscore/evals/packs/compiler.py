@@ -25,6 +25,7 @@ from spanscore.evals.packs.run_if import Condition, compile_condition
 from spanscore.evals.packs.schema import Generation, PackSpec, ReferencesSpec, StageSpec
 from spanscore.evals.packs.source import NO_OVERRIDES, Files, Overrides, PackSource, Surroundings
 from spanscore.evals.packs.target import Targeting
+from spanscore.evals.packs.tasks import all_tasks, check_tasks
 from spanscore.evals.packs.validation import validate
 from spanscore.evals.references import References, read_references
 from spanscore.evals.scorer import Scorer
@@ -95,6 +96,7 @@ class _Compiler:
             )
         if spec:
             check_gate(self.document, spec)
+            check_tasks(self.document, spec)
             self.targeting.read(spec, keys + keys_in(self.data))
         notes = self.document.finish()
         assert spec is not None
@@ -129,6 +131,7 @@ class _Compiler:
             prompts=self.targeting.prompts,
             registry=self.targeting.registry,
             stages=tuple(stages),
+            tasks=all_tasks(spec),
             aggregators=tuple(
                 self.configured["aggregators", n] for n in range(len(spec.aggregators))
             ),

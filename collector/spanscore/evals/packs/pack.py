@@ -10,6 +10,7 @@ from spanscore.evals.packs.run_if import Condition
 from spanscore.evals.packs.schema import Fields, Gate, Generation, ModelSpec, Reporting, Select
 from spanscore.evals.packs.source import PackSource
 from spanscore.evals.packs.target import PromptTarget, Target
+from spanscore.evals.packs.task import Task
 from spanscore.evals.references import References
 from spanscore.evals.scorer import Scorer
 from spanscore.llm.calls import Model
@@ -79,6 +80,7 @@ class Pack:
     prompts: Mapping[str, str] = field(repr=False)  # the target's, by name
     registry: Registry | None = field(repr=False)
     stages: tuple[Stage, ...] = field(repr=False)
+    tasks: tuple[Task, ...] = field(repr=False)
     aggregators: tuple[Configured, ...]
     gate: Gate
     repeats: int

@@ -3,41 +3,26 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
-    StringConstraints,
     field_validator,
     model_validator,
 )
 
 from spanscore.evals.config_types import PackFile
+from spanscore.evals.packs.section import Fraction, Section, Text, Texts
+from spanscore.evals.packs.task import Task
 from spanscore.evals.template import Template
 from spanscore.llm.calls import MOCK, Model
 
 SpanKind = Literal[
     "AGENT", "CHAIN", "EMBEDDING", "EVALUATOR", "GUARDRAIL", "LLM", "RERANKER", "RETRIEVER", "TOOL"
 ]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Texts = Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
 
 MAX_REPEATS = 1000
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_means_unset(cls, written: Any) -> Any:
-        if not isinstance(written, dict):
-            return written
-        return {k: v for k, v in written.items() if v is not None or k not in cls.model_fields}
 
 
 class Select(Section):
@@ -61,12 +46,16 @@ class ReferencesSpec(Section):
     fields: Fields = Fields()
 
 
-class StageGate(Section):
+class Minimums(Section):
     min_pass_rate: Fraction | None = None
     min_mean: float | None = None
 
 
-class Gate(StageGate):
+class StageGate(Minimums):
+    min_corrected_pass_rate: Fraction | None = None
+
+
+class Gate(Minimums):
     min_item_pass_rate: Fraction | None = None
     stages: dict[str, StageGate] = {}
     max_cost_usd: NonNegativeFloat | None = None
@@ -220,6 +209,7 @@ class PackSpec(Section):
     generation: Generation | None = None
     judge: ModelSpec = ModelSpec()
     pipeline: list[StageSpec]
+    tasks: list[Task] = []
     aggregators: list[AggregatorSpec] = []
     gate: Gate = Gate()
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] = 1

@@ -73,6 +73,7 @@ class BatchRun:
             pack_version=self._pack.version,
             totals=self._tally.items(),
             stages=self._tally.stages(),
+            corrected=measured.corrected,
             aggregates=aggregates,
             gate=decide(self._tally, checks, faults),
             usage=self._usage.to_dict(),

@@ -7,11 +7,12 @@ from typing import Any
 import pyarrow as pa
 
 from spanscore.errors import SqlError
+from spanscore.evals.labels.correction import corrections
 from spanscore.store.api import Store
-from spanscore.store.results import rows
+from spanscore.store.results import rows, to_json
 from spanscore.web.dashboards import charts, panels
 from spanscore.web.dashboards.records import Record, Units
-from spanscore.web.dashboards.relations import expanded, takes
+from spanscore.web.dashboards.relations import SCORES_OF_ALL, expanded, takes
 from spanscore.web.dashboards.scope import Scope
 from spanscore.web.dashboards.spec import Dashboard, Panel, PanelType, Placed
 from spanscore.web.dashboards.vitals import Vitals
@@ -51,6 +52,9 @@ class Source:
         parameters = self.scope.parameters
         if takes(text, "intake"):
             parameters["intake"] = self.vitals.as_json(self.scope.range)
+        if takes(text, "corrections"):
+            found = corrections(self.store, expanded(SCORES_OF_ALL), self.scope.parameters)
+            parameters["corrections"] = to_json(found).decode()
         return self.store.query(expanded(text), parameters, max_rows=max_rows, timeout=timeout)
 
 

@@ -18,6 +18,11 @@ _SEVERAL = """(SELECT DISTINCT pack, stage FROM scores WHERE span_id IS NOT NULL
     USING (pack, stage)"""
 _INTAKE = """[{"time": "TIMESTAMPTZ", "seconds": "DOUBLE", "spans": "BIGINT", "logs": "BIGINT",
     "rejected": "BIGINT", "refused": "BIGINT", "backlog": "BIGINT"}]"""
+_CORRECTIONS = """[{"pack": "TEXT", "stage": "TEXT", "task": "TEXT", "items": "BIGINT",
+    "judge_rate": "DOUBLE", "rate": "DOUBLE", "ci95": "DOUBLE[]", "labels": "BIGINT",
+    "labelled_by": "TEXT", "more_to_halve": "BIGINT", "until": "TIMESTAMPTZ"}]"""
+_SCORE = "run_id, item_id, repeat, pack, stage, outcome, scored_at, start_time"
+SCORES_OF_ALL = f"SELECT {_SCORE} FROM shown_scores UNION ALL SELECT {_SCORE} FROM shown_sessions"
 
 _QUERIES = {
     "shown_traces": f"FROM traces WHERE {_SHOWN}",
@@ -37,6 +42,8 @@ _QUERIES = {
         UNION ALL SELECT {_OF}, {_SUMS} FROM shown_scores SEMI JOIN {_SEVERAL}
             GROUP BY trace_id, {_OF}
         UNION ALL SELECT {_OF}, {_SUMS} FROM shown_sessions GROUP BY session_id, {_OF}""",
+    "shown_corrections": f"""
+        SELECT unnest(from_json($corrections::TEXT, '{_CORRECTIONS}'), max_depth := 2)""",
     "shown_intake": f"SELECT unnest(from_json($intake::TEXT, '{_INTAKE}'), recursive := true)",
 }
 # On one line, so that DuckDB's errors give the line numbers of the query as it was typed.

@@ -59,6 +59,17 @@ def stages(run: Summary) -> Iterator[Block]:
     header = ["stage", *_COUNTS, "pass rate", "95% interval", "mean"]
     rows = [row(stage, totals) for stage, totals in (*run["stages"].items(), (None, run))]
     yield Table(header, rows, range(1, len(header)))
+    for stage, found in run.get("corrected", {}).items():
+        yield Text(f"{stage}: {_corrected(found)}")
+
+
+def _corrected(found: Summary) -> str:
+    judged, true = (written(found[key], "rate") for key in ("judge_rate", "rate"))
+    labels = counted(found["labels"], f"{found['labelled_by']} label")
+    told = f"the judge passes {judged}; by {labels} the true rate is {true}"
+    more = found["more_to_halve"]
+    halving = f" About {counted(more, 'more label')} would halve that interval." if more else ""
+    return f"{told} ({between(found['ci95'], 'rate')}).{halving}"
 
 
 def stage_chart(run: Summary) -> Iterator[Block]:

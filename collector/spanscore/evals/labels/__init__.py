@@ -1,0 +1,1 @@
+"""Labels: the answers that people, and others in their place, give to a pack's tasks."""

@@ -1,0 +1,33 @@
+"""All of a pack's tasks. A stage that answers none of those written is a task of its own."""
+
+from spanscore.evals.packs.document import Document
+from spanscore.evals.packs.schema import PackSpec, StageSpec
+from spanscore.evals.packs.task import Task
+from spanscore.evals.wording import suggestion
+
+
+def check_tasks(document: Document, spec: PackSpec) -> None:
+    names, stages = [task.name for task in spec.tasks], [stage.name for stage in spec.pipeline]
+    for place, task in enumerate(spec.tasks):
+        if names.index(task.name) != place:
+            document.problem(("tasks", place, "name"), f"another task is also {task.name!r}")
+        for name in set(task.stages).difference(stages):
+            problem = f"there is no stage {name!r}{suggestion(name, stages)}"
+            document.problem(("tasks", place, "stages"), problem)
+
+
+def all_tasks(spec: PackSpec) -> tuple[Task, ...]:
+    def with_its_namesake(task: Task) -> Task:
+        own = [stage.name for stage in spec.pipeline if stage.name in (task.name, *task.stages)]
+        return task.model_copy(update={"stages": own})
+
+    written = list(map(with_its_namesake, spec.tasks))
+    taken = {name for task in written for name in task.stages}
+    return (*written, *(_implied(stage) for stage in spec.pipeline if stage.name not in taken))
+
+
+def _implied(stage: StageSpec) -> Task:
+    criteria = stage.config.get("criteria")
+    texts = criteria if isinstance(criteria, list) else [criteria]
+    question = " ".join(text for text in texts if isinstance(text, str)).strip()
+    return Task(name=stage.name, question=question or None, stages=[stage.name])
