@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from spanscore.cli import (
+    alerts,
     bootstrap,
+    calibrate,
     check,
     compare,
     dataset,
@@ -18,6 +20,8 @@ from spanscore.cli import (
     fdl,
     history,
     init,
+    labels,
+    project,
     reextract,
     replay,
     run,
@@ -54,6 +58,8 @@ for command in (
     runs.runs,
     history.history,
     diagnose.diagnose,
+    calibrate.calibrate,
+    alerts.alerts,
     dataset.dataset,
     export.export,
     reextract.reextract,
@@ -61,6 +67,8 @@ for command in (
 ):
     # A query may start with a comment, which looks like an option.
     app.command(context_settings={"ignore_unknown_options": command is sql.sql})(command)
+app.add_typer(labels.app)
+app.add_typer(project.app)
 
 
 def _print_version(asked: bool) -> None:

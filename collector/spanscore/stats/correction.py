@@ -77,8 +77,8 @@ def joined(judge: Share, passed: Share, failed: Share) -> tuple[Numbers, Numbers
 
     rate = judge.rate * passed.rate + (1 - judge.rate) * failed.rate
     gap = passed.rate - failed.rate
-    ends = [gap * (limit - judge.rate) for limit in _limits(judge)]
-    down, up = np.minimum(*ends) ** 2, np.maximum(*ends) ** 2
+    one, other = (gap * (limit - judge.rate) for limit in _limits(judge))
+    down, up = np.minimum(one, other) ** 2, np.maximum(one, other) ** 2
     unknown: Numbers = 0.0
     for part, share in ((judge.rate, passed), (1 - judge.rate, failed)):
         low, high = _limits(share)

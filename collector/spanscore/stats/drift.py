@@ -120,7 +120,7 @@ class Drift:
     def _watch(self, value: float) -> None:
         limit = self._ceiling()
         for place, rise in enumerate(RISES):
-            ratio = (1 + (rise - 1) * value) / (1 + (rise - 1) * limit)
+            ratio = likelihood_ratio(value, limit, rise)
             self.sums[place] = (self.sums[place] + 1) * ratio
             suspect = self.suspects[place]
             suspect.add(value, ratio)
@@ -144,6 +144,11 @@ class Drift:
         self.recovery = max(1.0, self.recovery * ratio)
         if self.recovery >= RECOVERED:
             self.raised, self.recovery = None, 1.0
+
+
+def likelihood_ratio(value: float, rate: float, rise: float) -> float:
+    """How much likelier a value is if the odds of failure are `rise` times those of `rate`."""
+    return (1 + (rise - 1) * value) / (1 + (rise - 1) * rate)
 
 
 def ceiling(failures: float, count: int, one_in: float) -> float:

@@ -16,12 +16,16 @@ from spanscore.otlp import http
 from spanscore.otlp.refusals import Cause, Refusal
 from spanscore.store.local import LocalStore
 from spanscore.web import admin, api, progress, stage_forms
+from spanscore.web.alerts import routes as alerts
+from spanscore.web.calibration import routes as calibration
 from spanscore.web.console import routes as console
 from spanscore.web.dashboards import routes as dashboards
 from spanscore.web.evaluate import routes as evaluate
 from spanscore.web.guard import SameSiteGuard
+from spanscore.web.labels import routes as labels
 from spanscore.web.packs import routes as packs
 from spanscore.web.rendering import add_static_files
+from spanscore.web.review import routes as review
 from spanscore.web.runs import routes as runs
 from spanscore.web.settings import routes as settings
 from spanscore.web.traces import routes as traces
@@ -29,7 +33,10 @@ from spanscore.web.workbench import Workbench
 
 MAX_API_BODY_BYTES = 2 << 20
 
-_AREAS = (dashboards, traces, console, evaluate, progress, runs, stage_forms, packs, settings)
+_AREAS = (
+    *(dashboards, alerts, traces, console, evaluate, progress, runs),
+    *(review, labels, calibration, stage_forms, packs, settings),
+)
 _TITLES = {404: "Not found", 503: "The store is out of reach"}
 _WRONG_PATH = (
     "Traces go to /v1/traces, and logs to /v1/logs. An exporter adds that path to "

@@ -20,10 +20,12 @@ from spanscore.web.links import url
 
 _SECTIONS = {
     "Dashboards": "/",
+    "Alerts": "/alerts",
     "Traces": "/traces",
     "SQL": "/sql",
     "Evaluate": "/evaluate",
     "Runs": "/runs",
+    "Review": "/review",
     "Packs": "/packs",
     "Settings": "/settings",
 }

@@ -14,6 +14,7 @@ from spanscore.evals.config_types import loading
 from spanscore.evals.digests import by_content
 from spanscore.evals.item_sql import Sql
 from spanscore.evals.packs import matrix, models
+from spanscore.evals.packs.alerts import check_alerts
 from spanscore.evals.packs.confinement import confine, confine_models
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.finding import builtin_packs, read_pack
@@ -97,6 +98,7 @@ class _Compiler:
         if spec:
             check_gate(self.document, spec)
             check_tasks(self.document, spec)
+            check_alerts(self.document, spec, confined=self.source.overrides.confined)
             self.targeting.read(spec, keys + keys_in(self.data))
         notes = self.document.finish()
         assert spec is not None
@@ -132,6 +134,7 @@ class _Compiler:
             registry=self.targeting.registry,
             stages=tuple(stages),
             tasks=all_tasks(spec),
+            alerts=tuple(spec.alerts),
             aggregators=tuple(
                 self.configured["aggregators", n] for n in range(len(spec.aggregators))
             ),

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from spanscore.evals.config_types import PackFile
+from spanscore.evals.packs.alerts import Alert
 from spanscore.evals.packs.section import Fraction, Section, Text, Texts
 from spanscore.evals.packs.task import Task
 from spanscore.evals.template import Template
@@ -210,6 +211,7 @@ class PackSpec(Section):
     judge: ModelSpec = ModelSpec()
     pipeline: list[StageSpec]
     tasks: list[Task] = []
+    alerts: list[Alert] = []
     aggregators: list[AggregatorSpec] = []
     gate: Gate = Gate()
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] = 1

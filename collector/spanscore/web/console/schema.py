@@ -17,6 +17,8 @@ _ROWS = {
     "campaigns": "Each run of a matrix.",
     "items": "Each item of a run, as it was scored.",
     "scores": "Every score, old ones too.",
+    "labels": "Each answer that a person, or another rater, gave.",
+    "alerts": "Each time that an alert fired.",
     "eval_calls": "Each model call that spanscore made.",
     "latest_scores": "The newest scores of each trace and its spans.",
     "scored_traces": "The newest scores of whole traces.",
@@ -27,6 +29,7 @@ _ROWS = {
     "shown_sessions": "The newest scores of sessions in the range.",
     "shown_verdicts": "Those traces, each with its overall outcome.",
     "shown_tallies": "For each trace or session and stage, how many scores had each outcome.",
+    "shown_corrections": "Each stage’s pass rate, corrected by labels.",
     "shown_intake": "The collector’s counters, for each bucket of time.",
 }
 

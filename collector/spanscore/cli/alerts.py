@@ -1,0 +1,2 @@
+def alerts() -> None:
+    """Try alert rules on stored history."""
