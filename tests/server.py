@@ -5,23 +5,39 @@ import re
 import subprocess
 import sys
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 
 from spanscore.otlp.send import send
 from spanscore.trace.records import Batch
+from tests.forking import Forked
 
 COMMAND = [sys.executable, "-m", "spanscore"]
 
 
 def spanscore(*words, expect=0, **options):
     """Run a command to its end, check its exit code, and check that it showed no traceback."""
-    done = subprocess.run(
-        [*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=120, **options
-    )
+    if options:
+        command = [*COMMAND, *map(str, words)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    else:
+        done = _run_forked(words)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == expect, done.stdout + done.stderr
     return done
+
+
+def _run_forked(words):
+    with TemporaryDirectory() as folder:
+        stdout, stderr = Path(folder, "stdout"), Path(folder, "stderr")
+        process = Forked(words, stdout, stderr)
+        try:
+            code = process.wait()
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(words, code, stdout.read_text(), stderr.read_text())
 
 
 def sql(db, query):
@@ -44,8 +60,8 @@ class Server:
         self._log = db.with_name(f"{db.name}.log")
         defaults = ["--grpc-port", "0", "--settle", "0.1s"] if command == "serve" else []
         words = [command, "--db", db, "--port", "0", *defaults, *options]
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen([*COMMAND, *map(str, words)], stdout=log, stderr=log)
+        self._log.write_text("")
+        self.process = Forked(words, self._log, self._log)
         try:
             eventually(lambda: "Ctrl-C" in self.output or self.process.poll() is not None, True)
             assert self.process.poll() is None, self.output

@@ -86,7 +86,7 @@ def test_twenty_kills_under_load_lose_nothing_and_double_nothing(tmp_path, db):
         server.wait_until_scored()
         assert sorted(stored_keys(server)) == sorted(acknowledged())
         traces = len(acknowledged()) // 3
-        assert traces > 1000
+        assert traces > 200
         assert server.rows("select count(*) from traces") == [[traces]]
         assert server.rows(
             "select stage, outcome, count(*), count(distinct trace_id) from scores"

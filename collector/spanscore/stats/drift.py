@@ -159,7 +159,9 @@ def ceiling(failures: float, count: int, one_in: float) -> float:
     """
     z = -NORMAL.inv_cdf(min(0.16, 15 * count / one_in))
     # Wilson's limit is too low when few failures were seen, so one more is allowed for.
-    failures = min(failures + 1, count)
+    failures += 1
+    if failures >= count:
+        return 1.0
     scatter = failures * (1 - failures / count)
     upper = (failures + z * z / 2 + z * math.sqrt(scatter + z * z / 4)) / (count + z * z)
     return min(max(upper, 1 / one_in), 1.0)
