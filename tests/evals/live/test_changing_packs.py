@@ -114,6 +114,23 @@ def test_files_reload_and_a_broken_edit_changes_nothing(store, tmp_path, caplog)
         eventually(lambda: is_running(int(retired)), False)
 
 
+def test_an_old_version_that_finishes_late_leaves_a_session_its_newer_score(store, tmp_path):
+    pack, hold = f"{SLOW}select: {{level: session}}\n", tmp_path / "checks.py.hold"
+    checks = f"{TELLS}\n    def at_once(item):\n        return False\n"
+    hold.touch()
+    with serving(store, write_pack(tmp_path, pack, checks)) as (_, scoring):
+        [first] = scoring.packs
+        store.ingest(Batch([agent(n, more={"session.id": s}) for n, s in enumerate("ab", 1)]))
+        eventually(store.unsettled, 0)
+        write_pack(tmp_path, pack.replace("py:tells", "py:at_once"), checks)
+        eventually(lambda: scoring.packs[0].fingerprint != first.fingerprint, True)
+        store.ingest(Batch([agent(3, more={"session.id": "a"})]))
+        eventually(lambda: len(rows(store, "from scored_sessions")), 1)
+        hold.unlink()
+        newest = scores(store, "session_id, outcome", "newest")
+        assert sorted(newest) == [("a", "failed"), ("b", "passed")]
+
+
 def is_running(process):
     try:
         os.kill(process, 0)

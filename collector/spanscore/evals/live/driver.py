@@ -17,6 +17,7 @@ from spanscore.evals.live.deferral import Deferral
 from spanscore.evals.live.health import Health
 from spanscore.evals.live.lanes import Lane
 from spanscore.evals.live.shared_ledger import serve_ledger
+from spanscore.evals.live.succession import Succession
 from spanscore.evals.live.supervisor import Stopped, Supervisor
 from spanscore.evals.pace import Pace
 from spanscore.evals.sessions import Gathered, read_stored
@@ -57,7 +58,9 @@ class Driver:
         limits: Limits,
         ledger: StoreLedger | None,
         health: Health,
+        succession: Succession,
     ) -> None:
+        self._succession = succession
         self._store, self.lane, self._limits = store, lane, limits
         self._health, self._deferral = health, Deferral(of_sessions=lane.of_sessions)
         to_ledger = None
@@ -196,7 +199,10 @@ class Driver:
     def _save(self, changes: Changes, due: dict[str, int]) -> None:
         work.supersede(changes, self.lane, due)
         changes.finished_lane = self.lane.key
-        self._store.save(changes)
+        if self.lane.of_sessions:
+            self._succession.save(self.lane.shares[0].run_id, changes)
+        else:
+            self._store.save(changes)
 
     def _report(self, error: Exception) -> None:
         if str(error) != self._last_problem:

@@ -10,6 +10,7 @@ from spanscore.evals.ledger import DailyBudget, StoreLedger
 from spanscore.evals.live.driver import Driver, Limits
 from spanscore.evals.live.health import Health
 from spanscore.evals.live.lanes import Lane, live_run, live_run_id, plan
+from spanscore.evals.live.succession import Succession
 from spanscore.evals.packs import Pack
 from spanscore.store.api import MAIN_LANE, Changes
 from spanscore.store.local import LocalStore
@@ -26,6 +27,7 @@ class LiveScoring:
         self.packs: tuple[Pack, ...] = ()  # those that score new traffic now
         self.health = Health()
         self._store, self._limits = store, limits
+        self._succession = Succession(store)
         self._ledger: StoreLedger | None = None
         self._drivers: dict[str, Driver] = {}
         self._retiring: set[str] = set()  # lanes that are kept until their backlog is scored
@@ -73,6 +75,7 @@ class LiveScoring:
         if main := self._drivers.pop(MAIN_LANE, None):
             main.stop()
         self.health.keep_only([pack.name for pack in packs if live_run_id(pack) in before])
+        self._succession.follow(packs)
         self._retiring = self._drivers.keys() - lanes.keys()
         new = [lane for key, lane in lanes.items() if key not in self._drivers]
         self._drivers |= {lane.key: self._start(lane) for lane in new}
@@ -88,7 +91,7 @@ class LiveScoring:
         if lane.calls_models and not self._ledger:
             budget = DailyBudget(self._store, self._limits.daily_caps)
             self._ledger = StoreLedger(self._store, budget)
-        return Driver(self._store, lane, self._limits, self._ledger, self.health)
+        return Driver(self._store, lane, self._limits, self._ledger, self.health, self._succession)
 
     def _end(self, keys: Collection[str], grace: float) -> None:
         deadline = time.monotonic() + grace
