@@ -16,7 +16,7 @@ from spanscore.evals.wording import describe, suggestion
 
 _BUILT_IN = "spanscore_scorers"
 _OWN = "; name a built-in one, or your own as FILE.py:FUNCTION"
-_INGESTERS = "spanscore.evals.ingesters"
+_IN_THE_CORE = ("spanscore.evals.ingesters", "spanscore.evals.labels.judging")
 
 
 def installed(name: str, kind: str) -> Scorer:
@@ -62,7 +62,7 @@ def in_file(file: Path, source: bytes, name: str) -> Scorer:
 def _sources() -> list[tuple[str, Callable[[], object]]]:
     from spanscore.evals import lake_merritt
 
-    modules = (_BUILT_IN, _INGESTERS, *lake_merritt.PLUGINS)
+    modules = (_BUILT_IN, *_IN_THE_CORE, *lake_merritt.PLUGINS)
     plugins = sorted(entry_points(group="spanscore.scorers"), key=lambda plugin: plugin.name)
     return [
         *((module, partial(import_module, module)) for module in modules),

@@ -9,7 +9,7 @@ import orjson
 
 from spanscore.evals.item import Item
 from spanscore.evals.manifest import Manifest
-from spanscore.evals.packs import Pack
+from spanscore.evals.packs import Pack, Stage, judges
 from spanscore.evals.result import Result
 from spanscore.evals.usage import effort
 from spanscore.evals.wording import storable
@@ -116,7 +116,15 @@ def run_row(run_id: str, pack: Pack, manifest: Manifest, *, live: bool, source: 
         time.time_ns(),
         manifest=manifest.model_dump_json(),
         tasks=json_text([task.model_dump(exclude_none=True) for task in pack.tasks]),
+        judges=json_text([_judge(one) for one in pack.stages if one.scorer.name == judges.SCORER]),
     )
+
+
+def _judge(stage: Stage) -> dict[str, Any]:
+    """As a pack would list it, but with no address or key."""
+    settings = {"model", "temperature", "max_tokens", "seed"}
+    model = stage.judge.model_dump(include=settings, exclude_none=True) if stage.judge else {}
+    return {"name": stage.name, **model, **{k: stage.arguments[k] for k in ("prompt", "repeats")}}
 
 
 def item_row(run_id: str, item: Item) -> ItemRow:

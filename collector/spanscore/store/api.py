@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import orjson
 
 from spanscore.store.rows import (
+    AlertRow,
     CampaignRow,
+    CountedRow,
     EvalCallRow,
     ItemRow,
     LabelRow,
@@ -70,6 +72,8 @@ class Changes:
     campaigns: list[CampaignRow] = field(default_factory=list)  # each in place of any of its id
     saved: list[SavedRow] = field(default_factory=list)  # likewise, by kind and key
     labels: list[LabelRow] = field(default_factory=list)  # likewise
+    alerts: list[AlertRow] = field(default_factory=list)  # likewise, by id
+    counted: list[CountedRow] = field(default_factory=list)
     cleared_runs: list[str] = field(default_factory=list)  # whose items and scores go first
     eval_calls: list[EvalCallRow] = field(default_factory=list)
     items: list[ItemRow] = field(default_factory=list)

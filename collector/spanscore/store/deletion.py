@@ -12,11 +12,14 @@ _OF_A_TRACE = ("spans", "logs", "arrivals", "traces", "tool_calls", "llm_calls")
 _SUBJECT = "concat_ws(chr(0), trace_id IS NULL, coalesce(trace_id, session_id), pack, stage)"
 # An item of a whole session, or of a trace that is in none and stands for one.
 _IS_SESSION = "trace_id IS NULL AND session_id = item_id"
+_OF_REVIEW = "starts_with(kind, 'review ')"
 _STORED = "stored traces"  # the source of a run that brought no file
 
 
 def delete_runs(cursor: Cursor, run_ids: Collection[str]) -> None:
-    """With their reruns, items, scores and model calls, and so their part of the cache."""
+    """With their reruns, items, scores, model calls, review queues, and the labels of rows
+    that no other run has. Their part of the cache goes with the calls.
+    """
     reruns = _column(cursor, f"SELECT run_id FROM internal.runs WHERE rerun_of IN {_IDS}", run_ids)
     run_ids = [*run_ids, *reruns]
     bereft = _column(
@@ -25,10 +28,20 @@ def delete_runs(cursor: Cursor, run_ids: Collection[str]) -> None:
         " AND newest AND coalesce(trace_id, session_id) IS NOT NULL",
         run_ids,
     )
+    labelled = _column(
+        cursor,
+        f"SELECT DISTINCT subject FROM main.items WHERE run_id IN {_IDS}"
+        " AND subject IN (SELECT subject FROM internal.labels)",
+        run_ids,
+    )
     for table in _OF_A_RUN:
         _delete(cursor, table, f"run_id IN {_IDS}", run_ids)
-    # A diagnosis quotes a run's items to a model, and names that run as its own item.
-    _delete(cursor, "eval_calls", f"run_id LIKE 'diagnose-%' AND item_id IN {_IDS}", run_ids)
+    # These quote a run's items or labels to a model, and name that run as their own item.
+    about_runs = "regexp_matches(run_id, '^(diagnose|calibrate)-')"
+    _delete(cursor, "eval_calls", f"{about_runs} AND item_id IN {_IDS}", run_ids)
+    orphans = "subject LIKE 'row:%' AND subject NOT IN (SELECT subject FROM main.items)"
+    _delete(cursor, "labels", f"subject IN {_IDS} AND {orphans}", labelled)
+    _delete(cursor, "saved", f"{_OF_REVIEW} AND (value ->> 'run_id') IN {_IDS}", run_ids)
     if bereft:
         cursor.execute(
             f"UPDATE internal.scores SET newest = true WHERE ({_SUBJECT}, run_id) IN (SELECT"
@@ -48,7 +61,8 @@ def delete_traces(cursor: Cursor, trace_ids: Collection[str]) -> None:
         )
         for table in ("eval_calls", "scores", "items"):
             _delete(cursor, table, of_sessions, sessions)
-    for table in (*_OF_A_TRACE, "items", "scores", "eval_calls"):
+        _delete(cursor, "labels", f"subject LIKE 'session:%' AND session_id IN {_IDS}", sessions)
+    for table in (*_OF_A_TRACE, "items", "scores", "eval_calls", "labels"):
         _delete(cursor, table, f"trace_id IN {_IDS}", trace_ids)
     _delete(cursor, "queue", f"key IN {_IDS}", trace_ids)
 

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import Changes, Superseded, as_list
 from spanscore.store.rows import (
+    AlertRow,
     CampaignRow,
     ItemRow,
     LabelRow,
@@ -20,6 +21,7 @@ from spanscore.store.rows import (
 from spanscore.store.tables import AMONG, insert
 
 TraceBound = TypeVar("TraceBound", TraceRow, ToolCallRow, LlmCallRow, ItemRow, ScoreRow)
+Identified = TypeVar("Identified", CampaignRow, AlertRow)
 
 _OF_TRACES = f"first_seen BETWEEN ? AND ? AND trace_id IN {AMONG}"
 _NO_LONGER_NEWEST = "UPDATE internal.scores SET newest = false"
@@ -130,10 +132,12 @@ def save_run(cursor: Cursor, run: RunRow) -> None:
         insert(cursor, "runs", [run])
 
 
-def replace_campaigns(cursor: Cursor, campaigns: Sequence[CampaignRow]) -> None:
-    for campaign in campaigns:
-        cursor.execute("DELETE FROM internal.campaigns WHERE campaign_id = ?", [campaign[0]])
-    insert(cursor, "campaigns", campaigns)
+def replace_by_id(cursor: Cursor, table: str, rows: Sequence[Identified]) -> None:
+    """The first column is the id."""
+    if by_id := {row[0]: row for row in rows}:
+        where = f"{rows[0]._fields[0]} IN {AMONG}"
+        cursor.execute(f"DELETE FROM internal.{table} WHERE {where}", [as_list(by_id)])
+        insert(cursor, table, list(by_id.values()))
 
 
 def replace_saved(cursor: Cursor, rows: Sequence[SavedRow]) -> None:

@@ -15,7 +15,7 @@ from spanscore.store.database import Database, interrupt
 from spanscore.store.derived import (
     DerivedRows,
     clear_run,
-    replace_campaigns,
+    replace_by_id,
     replace_labels,
     replace_saved,
     save_run,
@@ -95,7 +95,9 @@ class LocalStore:
             )
             for run in changes.runs:
                 save_run(cursor, run)
-            replace_campaigns(cursor, changes.campaigns)
+            replace_by_id(cursor, "campaigns", changes.campaigns)
+            replace_by_id(cursor, "alerts", changes.alerts)
+            insert(cursor, "counted", changes.counted)
             replace_saved(cursor, changes.saved)
             replace_labels(cursor, changes.labels)
             if changes.finished_lane is not None:

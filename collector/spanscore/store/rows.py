@@ -75,6 +75,7 @@ class RunRow(NamedTuple):
     variant: str | None = None  # JSON: the label on each axis of a matrix
     rerun_of: str | None = None  # the run whose newly broken items this one tried again
     tasks: str | None = None  # JSON
+    judges: str | None = None  # JSON, with their prompts, which may have been in other files
 
 
 class CampaignRow(NamedTuple):
@@ -150,7 +151,27 @@ class LabelRow(NamedTuple):
     condition: str | None
     stratum: str | None
     stratum_size: int | None
+    drawn_until_ns: int | None
     labelled_ns: int
+
+
+class AlertRow(NamedTuple):
+    alert_id: str
+    pack: str
+    name: str
+    type: str
+    service: str | None
+    environment: str | None
+    message: str
+    details: str  # JSON
+    since_ns: int
+    fired_ns: int
+    resolved_ns: int | None = None
+    resolution: str | None = None
+
+
+class CountedRow(NamedTuple):
+    digest: int  # of a rule, and a trace or a session
 
 
 class EvalCallRow(NamedTuple):

@@ -67,7 +67,7 @@ CREATE TABLE internal.runs (
     run_id TEXT NOT NULL, pack TEXT NOT NULL, pack_version TEXT, live BOOLEAN NOT NULL,
     pack_fingerprint TEXT, pack_text TEXT, source TEXT,
     started_ns UBIGINT, finished_ns UBIGINT, summary JSON, request JSON, manifest JSON,
-    campaign_id TEXT, variant JSON, rerun_of TEXT, tasks JSON
+    campaign_id TEXT, variant JSON, rerun_of TEXT, tasks JSON, judges JSON
 );
 CREATE TABLE internal.campaigns (
     campaign_id TEXT NOT NULL, pack TEXT NOT NULL, started_ns UBIGINT NOT NULL, finished_ns UBIGINT,
@@ -96,8 +96,15 @@ CREATE TABLE internal.labels (
     task TEXT NOT NULL, rater TEXT NOT NULL, source TEXT NOT NULL,
     value JSON NOT NULL, passed BOOLEAN, note TEXT,
     chosen_by TEXT NOT NULL, queue TEXT NOT NULL, run_id TEXT, condition TEXT,
-    stratum TEXT, stratum_size BIGINT, labelled_ns UBIGINT NOT NULL
+    stratum TEXT, stratum_size BIGINT, drawn_until_ns UBIGINT, labelled_ns UBIGINT NOT NULL
 );
+CREATE TABLE internal.alerts (
+    alert_id TEXT NOT NULL, pack TEXT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL,
+    service TEXT, environment TEXT, message TEXT NOT NULL, details JSON NOT NULL,
+    since_ns UBIGINT NOT NULL, fired_ns UBIGINT NOT NULL, resolved_ns UBIGINT, resolution TEXT
+);
+-- What each drift rule has counted, so that a rescored trace does not count again.
+CREATE TABLE internal.counted (digest BIGINT NOT NULL);
 CREATE TABLE internal.eval_calls (
     run_id TEXT NOT NULL, stage TEXT NOT NULL, item_id TEXT NOT NULL, trace_id TEXT, span_id TEXT,
     repeat INTEGER NOT NULL, model TEXT NOT NULL, reported_model TEXT, endpoint TEXT NOT NULL,

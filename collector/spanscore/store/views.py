@@ -75,7 +75,8 @@ VIEWS = {
     "runs": f"""
         SELECT run_id, pack, pack_version, live, source, {timestamp("started_ns")} AS started_at,
             {timestamp("finished_ns")} AS finished_at, summary, request,
-            pack_fingerprint, pack_text, manifest, campaign_id, variant, rerun_of, tasks
+            pack_fingerprint, pack_text, manifest, campaign_id, variant, rerun_of, tasks,
+            judges
         FROM internal.runs""",
     "campaigns": f"""
         SELECT campaign_id, pack, {timestamp("started_ns")} AS started_at,
@@ -85,8 +86,13 @@ VIEWS = {
     "labels": f"""
         SELECT subject, item_id, trace_id, session_id, task, rater, source, value ->> '$' AS label,
             value, passed, note, chosen_by, nullif(queue, '') AS queue, run_id, condition,
-            stratum, stratum_size, {timestamp("labelled_ns")} AS labelled_at
+            stratum, stratum_size, {timestamp("drawn_until_ns")} AS drawn_until,
+            {timestamp("labelled_ns")} AS labelled_at
         FROM internal.labels""",
+    "alerts": f"""
+        SELECT * EXCLUDE (since_ns, fired_ns, resolved_ns), {timestamp("since_ns")} AS since,
+            {timestamp("fired_ns")} AS fired_at, {timestamp("resolved_ns")} AS resolved_at
+        FROM internal.alerts""",
     "scores": f"""
         SELECT run_id, pack, pack_version, stage, item_id, repeat, trace_id, span_id, session_id,
             {_VERDICT}

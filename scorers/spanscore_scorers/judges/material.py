@@ -65,7 +65,13 @@ def usual_parts(item: Item) -> set[str]:
 class Material:
     """The parts of an item, within `max_chars` together. The longest are cut first."""
 
-    def __init__(self, item: Item, max_chars: int, parts: Collection[str] | None = None) -> None:
+    def __init__(
+        self,
+        item: Item,
+        max_chars: int,
+        parts: Collection[str] | None = None,
+        more: Mapping[str, str] | None = None,
+    ) -> None:
         parts = usual_parts(item) if parts is None else parts
         whole = {
             "input": item.input,
@@ -74,6 +80,7 @@ class Material:
             "expected_output": item.expected_output,
         }
         texts = {name: text for name, text in whole.items() if text and name in parts}
+        texts |= more or {}
         self.steps = steps_of(item) if "transcript" in parts else []
         self._answer = answer_span(item)
 

@@ -1,15 +1,17 @@
 """Putting a question to every model of a panel, several times over, and telling the result."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from spanscore import Judge, Score
 from spanscore_scorers.judges.consensus import Consensus, Scores, Voting
 from spanscore_scorers.judges.prompts import Question
 from spanscore_scorers.judges.replies import Fields, read_reply, text_in
 from spanscore_scorers.judges.scales import SCORE, Grade
+
+T = TypeVar("T")
 
 
 class Vote(NamedTuple):
@@ -32,8 +34,12 @@ async def poll(judge: Judge, question: Question, repeats: int) -> list[Vote]:
         return Vote(member.model, *said)
 
     calls = [vote(member, repeat) for member in judge.panel for repeat in range(repeats)]
+    return await all_or_first_failure(calls)
+
+
+async def all_or_first_failure(calls: Sequence[Awaitable[T]]) -> list[T]:
+    """All are waited for, so that replies that were paid for reach the cache."""
     votes = []
-    # All are waited for, so that replies that were paid for reach the cache.
     for outcome in await asyncio.gather(*calls, return_exceptions=True):
         if isinstance(outcome, BaseException):
             raise outcome

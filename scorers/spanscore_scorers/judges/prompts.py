@@ -72,7 +72,12 @@ class Question:
         fields |= {name: (meaning, listing) for name, meaning in self.lists.items()}
         if self.material.steps:
             fields["step"] = ('the label of the step most at fault, or "" if none is', _TEXT)
-        return fields | {self.form.keys[0]: (self.form.wanted, self.form.schema)}
+        return fields | self.verdict_fields
+
+    @property
+    def verdict_fields(self) -> dict[str, tuple[str, dict[str, Any]]]:
+        """What each is to hold, and its schema."""
+        return {self.form.keys[0]: (self.form.wanted, self.form.schema)}
 
 
 def plain_prompt(material: Material, task: str) -> str:

@@ -16,11 +16,12 @@ _SECTIONS = {
     "ingester": ("Ingestion", "type"),
     "aggregator": ("AggregatorSpec", "name"),
 }
-# Lake Merritt's keys, which are rewritten before a pack is validated.
+# Lake Merritt's and MetaEvaluator's keys, which are rewritten before a pack is validated.
 _REWRITTEN = {
     "Ingestion": ["parser"],
     "Generation": ["context_template"],
     "ModelSpec": ["provider"],
+    "JudgeSpec": ["id", "llm_client"],
     "llm_judge": _SETTINGS,
     "rubric": _SETTINGS,
     "tool_usage": ["expected_tools"],
@@ -40,9 +41,10 @@ def pack_schema() -> JsonSchemaValue:
             parts[ref["$ref"].rpartition("/")[2]].pop("required", None)
         _describe(parts[section], key, own)
     parts["StageSpec"]["required"] = parts["AggregatorSpec"]["required"] = ["name"]
+    del parts["JudgeSpec"]["required"]
     stages = {"pipeline": {"type": "array", "items": {"required": ["scorer"]}}}
     native = parts.pop("PackSpec") | {
-        "if": {"anyOf": [{"required": ["extends"]}, {"required": ["matrix"]}]},
+        "if": {"anyOf": [{"required": [key]} for key in ("extends", "matrix", "judges")]},
         "else": {"required": ["pipeline"], "properties": stages},
     }
     return {

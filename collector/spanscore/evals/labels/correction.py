@@ -16,8 +16,13 @@ from spanscore.store.api import Store, among, as_list
 Record = dict[str, Any]
 
 _FAIR = """
-    FROM main.labels WHERE chosen_by IN ('random', 'stratified') AND source <> 'feedback'
-        AND passed IS NOT NULL"""
+    FROM (SELECT *, coalesce(drawn_until, labelled_at) AS until FROM main.labels)
+    WHERE chosen_by IN ('random', 'stratified') AND source <> 'feedback' AND passed IS NOT NULL"""
+# A judge that answers several tasks has a verdict on each.
+_OUTCOME = """CASE details -> 'verdicts' ->> $pointer
+    WHEN 'true' THEN 'passed' WHEN 'false' THEN 'failed' ELSE outcome END"""
+# Traces that were still on their way when a sample was drawn are in none of its strata.
+_LEAST_IN_STRATA = 0.95
 _SAMPLE = ("queue", "run_id", "condition")
 _FRAME = """
     SELECT subject FROM main.items WHERE run_id IN (
@@ -40,7 +45,7 @@ class Correction:
     labels: int  # how many items are labelled
     labelled_by: str  # such as "human", or "human and scripted"
     more_to_halve: int | None
-    until: datetime  # the last label: later traffic could not be sampled, so it is left out
+    until: datetime  # later traffic could not be sampled, so it is left out
 
 
 def of_run(store: Store, run_id: str) -> dict[str, Record]:
@@ -86,14 +91,16 @@ def _stages(store: Store, scores: str, parameters: Record) -> Iterator[Record]:
 
 class _Stage:
     def __init__(self, store: Store, scores: str, parameters: Record) -> None:
-        self._store, self._parameters = store, parameters
+        pointer = "/" + parameters["task"].replace("~", "~0").replace("/", "~1")
+        self._store, self._parameters = store, parameters | {"pointer": pointer}
         self._with = f"""
             WITH fair AS (SELECT * {_FAIR} AND task = $task),
             scored AS (
-                SELECT subject, {OVERALL_SQL} AS outcome
-                FROM ({scores}) s JOIN main.items USING (run_id, item_id, repeat)
+                SELECT subject, {OVERALL_SQL} AS outcome, max(s.start_time) AS start_time
+                FROM (SELECT * REPLACE ({_OUTCOME} AS outcome) FROM ({scores})) s
+                JOIN main.items USING (run_id, item_id, repeat)
                 WHERE pack = $pack AND stage = $stage AND run_id IN {among("runs")}
-                    AND coalesce(s.start_time <= (SELECT max(labelled_at) FROM fair), true)
+                    AND coalesce(s.start_time <= (SELECT max(until) FROM fair), true)
                 GROUP BY subject),
             judged AS (FROM scored WHERE outcome IN ('passed', 'failed'))"""
 
@@ -101,19 +108,20 @@ class _Stage:
         labels = self._ask(
             "SELECT fair.*, outcome FROM fair LEFT JOIN scored USING (subject) ORDER BY labelled_at"
         )
+        [counts] = self._ask("SELECT count(*) AS n, count_if(outcome = 'passed') AS k FROM judged")
         samples = defaultdict(list)
         for label in labels:
             samples[tuple(label[key] for key in _SAMPLE)].append(label)
         used = [
             label
             for sample in samples.values()
-            if any(label["outcome"] for label in sample) and self._stands_for_all(sample)
+            if any(label["outcome"] for label in sample)
+            and self._stands_for_all(sample, counts["n"])
             for label in _weighted(sample)
             if label["outcome"] in ("passed", "failed")
         ]
         if not used:
             return None
-        [counts] = self._ask("SELECT count(*) AS n, count_if(outcome = 'passed') AS k FROM judged")
         passed, items, by_item = int(counts["k"]), counts["n"], _by_item(used)
         if len(by_item) > items or not (found := corrected_rate(passed, items, by_item)):
             return None
@@ -124,19 +132,23 @@ class _Stage:
             judge_rate=passed / items,
             **found._asdict(),
             labelled_by=" and ".join(kinds),
-            until=labels[-1]["labelled_at"],
+            until=max(label["until"] for label in labels),
         )
 
-    def _stands_for_all(self, sample: list[Record]) -> bool:
-        """Whether every judged item could have been drawn for it."""
+    def _stands_for_all(self, sample: list[Record], judged: int) -> bool:
+        """Whether every judged item could have been drawn for it, and each stratum has a label."""
+        sizes = {label["stratum"]: label["stratum_size"] for label in sample}
+        if None not in sizes.values() and sum(sizes.values()) < _LEAST_IN_STRATA * judged:
+            return False
         run_id, condition = sample[0]["run_id"], sample[0]["condition"]
         if run_id is None:  # from elsewhere. If some rows have changed since, the rest are biased.
             return all(label["outcome"] or label["trace_id"] for label in sample)
         narrowed = f"AND trace_id IN (SELECT trace_id FROM traces WHERE ({condition}\n))"
         frame = f"{_FRAME} {narrowed if condition else ''}"
-        return not self._ask(f"FROM judged WHERE subject NOT IN ({frame}) LIMIT 1", sampled=run_id)
+        outside = f"FROM judged WHERE subject NOT IN ({frame}) OR start_time > $drawn LIMIT 1"
+        return not self._ask(outside, sampled=run_id, drawn=max(one["until"] for one in sample))
 
-    def _ask(self, query: str, **more: str) -> list[Record]:
+    def _ask(self, query: str, **more: object) -> list[Record]:
         return list(self._store.query(f"{self._with} {query}", self._parameters | more).to_pylist())
 
 

@@ -37,6 +37,7 @@ class Choice(NamedTuple):
     condition: str | None = None  # on `traces`, if it narrowed that
     stratum: str | None = None
     stratum_size: int | None = None
+    drawn_until_ns: int | None = None  # live traffic that started later could not be drawn
 
 
 def label_row(

@@ -20,6 +20,7 @@ from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.finding import builtin_packs, read_pack
 from spanscore.evals.packs.gate import check_gate
 from spanscore.evals.packs.inheritance import inherit
+from spanscore.evals.packs.judges import add_judges
 from spanscore.evals.packs.keys import keys_in, without_keys
 from spanscore.evals.packs.pack import Configured, Pack, Stage
 from spanscore.evals.packs.run_if import Condition, compile_condition
@@ -79,10 +80,12 @@ class _Compiler:
             load_env()
         self._override_fields()
         lake_merritt.translate(self.document)
+        self._extend()
+        add_judges(self.document, self.around, self.order)
         if self.source.overrides.confined:
             confine_models(self.document)
-        self._extend()
-        self.matrix = matrix.apply(self.document, self.source.overrides.variant, self.around)
+        variant = self.source.overrides.variant
+        self.matrix = matrix.apply(self.document, variant, self.around, self.order)
         with loading(self.around):
             spec = validate(PackSpec, self.document, (), self.data, lenient=self.lenient)
             self._check_where(self.data.get("select"))

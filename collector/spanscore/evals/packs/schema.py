@@ -106,6 +106,20 @@ class ModelSpec(Section):
         return Model(name, own.api_base, own.api_key, self.timeout, self.retries, rate, replies)
 
 
+class JudgeSpec(ModelSpec):
+    name: Text
+    prompt: str | None = None
+    prompt_file: Text | None = None
+    repeats: Annotated[int, Field(ge=1, le=32)] = 1
+    sample: Fraction = 1.0
+
+    @model_validator(mode="after")
+    def _is_one_judge(self) -> "JudgeSpec":
+        if len(self.model) > 1 or (self.prompt and self.prompt_file):
+            raise ValueError("a judge has one model, and one of prompt and prompt_file")
+        return self
+
+
 def _provider(model: str) -> str:
     return model.partition("/")[0] if "/" in model else "openai"
 
@@ -211,6 +225,7 @@ class PackSpec(Section):
     judge: ModelSpec = ModelSpec()
     pipeline: list[StageSpec]
     tasks: list[Task] = []
+    judges: list[JudgeSpec] | Text = []  # made into stages before the rest is read
     alerts: list[Alert] = []
     aggregators: list[AggregatorSpec] = []
     gate: Gate = Gate()

@@ -11,11 +11,12 @@ from spanscore.evals.item import loosely
 from spanscore.evals.packs.section import Section, Text, Texts
 
 Answer = str | float | list[str]
+TaskType = Literal["pass_fail", "label", "labels", "number", "text"]
 
 PASS, FAIL = "pass", "fail"
 MAX_TEXT = 20_000
 
-_VERDICTS = {
+VERDICTS = {
     **dict.fromkeys((PASS, "passed", "yes", "y", "true", "1", "1.0", "👍"), PASS),
     **dict.fromkeys((FAIL, "failed", "no", "n", "false", "0", "0.0", "👎"), FAIL),
 }
@@ -24,7 +25,7 @@ _VERDICTS = {
 class Task(Section):
     name: Text
     question: Text | None = None
-    type: Literal["pass_fail", "label", "labels", "number", "text"] = "pass_fail"
+    type: TaskType = "pass_fail"
     labels: Texts = []
     passing: Texts = []  # the labels that count as a pass
     scale: tuple[float, float] | None = None
@@ -79,7 +80,7 @@ class Task(Section):
         return text
 
     def _choice(self, given: object) -> str:
-        spellings = _VERDICTS if self.type == "pass_fail" else {loosely(c): c for c in self.labels}
+        spellings = VERDICTS if self.type == "pass_fail" else {loosely(c): c for c in self.labels}
         if found := spellings.get(loosely(str(given))):
             return found
         raise ValueError(f"{self.name} takes {', '.join(self.choices)}, not {str(given)[:60]!r}")

@@ -1,5 +1,6 @@
 """All of a pack's tasks. A stage that answers none of those written is a task of its own."""
 
+from spanscore.evals.packs import judges
 from spanscore.evals.packs.document import Document
 from spanscore.evals.packs.schema import PackSpec, StageSpec
 from spanscore.evals.packs.task import Task
@@ -9,7 +10,7 @@ from spanscore.evals.wording import suggestion
 def check_tasks(document: Document, spec: PackSpec) -> None:
     names, stages = [task.name for task in spec.tasks], [stage.name for stage in spec.pipeline]
     for place, task in enumerate(spec.tasks):
-        if names.index(task.name) != place:
+        if [name.lower() for name in names].index(task.name.lower()) != place:
             document.problem(("tasks", place, "name"), f"another task is also {task.name!r}")
         for name in set(task.stages).difference(stages):
             problem = f"there is no stage {name!r}{suggestion(name, stages)}"
@@ -17,13 +18,19 @@ def check_tasks(document: Document, spec: PackSpec) -> None:
 
 
 def all_tasks(spec: PackSpec) -> tuple[Task, ...]:
-    def with_its_namesake(task: Task) -> Task:
-        own = [stage.name for stage in spec.pipeline if stage.name in (task.name, *task.stages)]
+    def with_its_stages(task: Task) -> Task:
+        own = [stage.name for stage in spec.pipeline if _answers(stage, task)]
         return task.model_copy(update={"stages": own})
 
-    written = list(map(with_its_namesake, spec.tasks))
+    written = list(map(with_its_stages, spec.tasks))
     taken = {name for task in written for name in task.stages}
     return (*written, *(_implied(stage) for stage in spec.pipeline if stage.name not in taken))
+
+
+def _answers(stage: StageSpec, task: Task) -> bool:
+    if stage.scorer == judges.SCORER:
+        return any(asked.get("name") == task.name for asked in stage.config.get("tasks", ()))
+    return stage.name in (task.name, *task.stages)
 
 
 def _implied(stage: StageSpec) -> Task:

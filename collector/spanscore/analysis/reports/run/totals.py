@@ -60,7 +60,8 @@ def stages(run: Summary) -> Iterator[Block]:
     rows = [row(stage, totals) for stage, totals in (*run["stages"].items(), (None, run))]
     yield Table(header, rows, range(1, len(header)))
     for stage, found in run.get("corrected", {}).items():
-        yield Text(f"{stage}: {_corrected(found)}")
+        about = stage if found["task"] == stage else f"{stage}, on {found['task']}"
+        yield Text(f"{about}: {_corrected(found)}")
 
 
 def _corrected(found: Summary) -> str:
