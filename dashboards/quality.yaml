@@ -44,19 +44,6 @@ panels:
       FROM shown_tallies GROUP BY pack, stage, passed, failed, skipped, errors
       ORDER BY sum(failed * count(*)) OVER (PARTITION BY pack, stage) DESC, pack, stage
 
-  - title: Corrected by labels
-    type: table
-    width: full
-    about: What a random sample of labels says of each judge's pass rate, up to the last label.
-    empty: Label a random sample under Review, and the true pass rates show here.
-    units: {judge passes: percent, true rate: percent}
-    sql: |
-      SELECT stage, pack, judge_rate AS "judge passes", rate AS "true rate",
-        format('{:.1f}% to {:.1f}%', ci95[1] * 100, ci95[2] * 100) AS "95% interval",
-        labels || ' ' || labelled_by AS labels, more_to_halve AS "more to halve it", until,
-        {pack: pack, stage: stage} AS link
-      FROM shown_corrections
-
   - title: Why stages fail
     type: categories
     about: Reasons that differ only in their numbers count as one.
@@ -72,6 +59,19 @@ panels:
         FROM scores_and_sessions WHERE outcome = 'failed'
       ) GROUP BY pack, stage, id_column, wording
       ORDER BY failures DESC, 1 LIMIT 8
+
+  - title: Corrected by labels
+    type: table
+    width: full
+    about: What a random sample of labels says of each judge's pass rate, up to the last label.
+    empty: Label a random sample under Review, and the true pass rates show here.
+    units: {judge passes: percent, true rate: percent}
+    sql: |
+      SELECT stage, pack, judge_rate AS "judge passes", rate AS "true rate",
+        format('{:.1f}% to {:.1f}%', ci95[1] * 100, ci95[2] * 100) AS "95% interval",
+        labels || ' ' || labelled_by AS labels, more_to_halve AS "more to halve it", until,
+        {pack: pack, stage: stage} AS link
+      FROM shown_corrections
 
   - title: Pass rate by version
     type: outcomes

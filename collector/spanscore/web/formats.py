@@ -46,7 +46,9 @@ def show(value: Any, unit: Unit = "number") -> str:
         return UNKNOWN
     if isinstance(value, bool) or not isinstance(value, Number):
         return text(value)
-    return _UNITS[unit](value) if math.isfinite(value) else UNKNOWN
+    if not math.isfinite(value):
+        return UNKNOWN
+    return f"-{_UNITS[unit](-value)}" if value < 0 else _UNITS[unit](value)
 
 
 def text(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Answers other than a page: going on to another, and a file to save."""
+"""Answers other than a page: going on to another, a text, and a file to save."""
 
 import mimetypes
 import re
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fastapi.responses import FileResponse, RedirectResponse, Response
+from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.background import BackgroundTask
 
 # A download is never shown as a page of this site, whatever it holds.
@@ -17,6 +17,10 @@ _UNSAFE_IN_A_NAME = re.compile(r"[^\w .()-]+")
 def redirect(address: str) -> Response:
     """After a change, so that reloading the page does not make it again."""
     return RedirectResponse(address, 303)
+
+
+def plain_text(text: str) -> Response:
+    return PlainTextResponse(text, headers=_HEADERS)
 
 
 def download(name: str, write: Callable[[Path], object]) -> Response:

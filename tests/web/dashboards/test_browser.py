@@ -99,7 +99,8 @@ def test_filters_a_range_in_local_time_and_a_chart_by_keyboard(server, page):
 
 def test_hostile_and_long_text_stays_text_and_fits_a_phone(server, page):
     server.send(turn(HOSTILE, text=HOSTILE, error=HOSTILE) + turn("Draw me", text=LABEL))
-    server.send(turn("w" * 3000, text="x" * 300, error="y" * 3000))
+    long = turn("w" * 3000, text="x" * 300, error="y" * 3000)
+    server.send(one._replace(service="W" * 300) for one in long)
     server.wait_until_scored()
     page.set_viewport_size({"width": 340, "height": 700})
     for name in BUILT_IN:
@@ -107,6 +108,7 @@ def test_hostile_and_long_text_stays_text_and_fits_a_phone(server, page):
         expect(page.locator(".chart .subplot").first).to_be_attached()
         expect(page.locator(".panel-error")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 340
+        expect(page.locator(".masthead").get_by_text("Settings")).to_be_in_viewport(ratio=1)
         assert_sound(page)
         if name == "tools":
             calls = region(page, "Calls by tool")
@@ -122,8 +124,17 @@ def test_an_open_dashboard_follows_its_file(server, page, folder):
     file.write_text("title: Mine\npanel: []\n")
     page.goto("/dashboards/mine")
     expect(region(page, "Problem")).to_contain_text(f"{file}:2: ")
-    file.write_text(f"title: Mine\npanels:\n- {{title: Big, type: table, sql: SELECT {BIG}}}\n")
+    file.write_text(
+        f"title: Mine\npanels:\n- {{title: Big, type: table, sql: SELECT {BIG}}}\n"
+        "- {title: When, type: figures, width: full, sql: SELECT to_timestamp(0) AS began}\n"
+    )
     expect(region(page, "Big").get_by_role("cell")).to_have_text(f"{BIG:,}")
+    expect(region(page, "When")).to_contain_text("1970, 09:00:00")  # in Tokyo
+    assert len({region(page, name).bounding_box()["width"] for name in ("Big", "When")}) == 1
+
+    page.get_by_text("Custom").click()
+    page.keyboard.press("Escape")
+    expect(page.locator("#custom-range")).to_be_hidden()
 
 
 def test_a_query_is_mended_run_downloaded_saved_as_a_panel_and_removed(server, page):
@@ -139,6 +150,16 @@ def test_a_query_is_mended_run_downloaded_saved_as_a_panel_and_removed(server, p
     page.get_by_role("button", name="cache_key").click()
     expect(editor).to_have_value("SELECT cache_key")
 
+    long = f"SELECT 1 + 1 AS n\n-- {'é' * 70_000}"
+    editor.fill(long)
+    editor.press("Control+Enter")
+    page.get_by_role("link", name="Turn into a panel").click()
+    expect(region(page, "Untitled")).to_contain_text("2")
+    expect(editor).to_have_value(long)
+    file = server.http.get(page.get_by_role("link", name="CSV").get_attribute("href"))
+    assert file.text.split() == ["n", "2"]
+
+    page.goto("/sql")
     editor.fill(f"SELECT $$={HOSTILE}</textarea>$$ AS name,\n{BIG} AS n")
     editor.press("Control+Enter")
     expect(page.get_by_role("cell")).to_have_text([f"={HOSTILE}</textarea>", str(BIG)])
@@ -174,6 +195,8 @@ def test_a_query_is_mended_run_downloaded_saved_as_a_panel_and_removed(server, p
         ("/sql/download?sql=from range(100001)", 400, "over 100,000 rows"),
         ("/sql/download?sql=select 9007199254740993 n&format=json", 200, ":9007199254740993}"),
         ("/sql/download?sql=from traces&format=parquet", 200, "PAR1"),
+        ("/sql/download?sql=select union_value(a := 1)&format=parquet", 400, "Cast each column"),
+        ("/sql?kept=gone", 404, "Paste it into the console again"),
     ],
 )
 def test_addresses(server, path, status, words):

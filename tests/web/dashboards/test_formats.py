@@ -11,6 +11,8 @@ from spanscore.web import formats
         (0.042, "ms", "42 µs"),
         (812.4, "ms", "812 ms"),
         (90_000, "ms", "1.50 min"),
+        (-1500, "ms", "-1.50 s"),
+        (-0.25, "usd", "-$0.250"),
         (float("nan"), "number", "–"),
     ],
 )

@@ -128,3 +128,14 @@ def test_choices(store):
     found = Choices(store).current()
     assert (found["service"], found["tool"]) == (["desk", "shop"], ["look_up"])
     assert found["stage"] == ["facts", "goal", "tone", "tools"]
+
+
+@pytest.mark.parametrize("time", ["2026-05-04 00:30", "2026-05-04T09:30:00 09:00"])
+def test_a_time_is_read_as_people_type_it_into_an_address(time):
+    assert TraceFilter(start=time).query() == {"from": "2026-05-04T00:30:00Z"}
+
+
+def test_a_condition_may_be_copied_from_a_query(store):
+    assert numbers(store, {"where": "WHERE service = 'desk'; "}) == [3]
+    with pytest.raises(SqlError, match=r"FROM traces WHERE \(true LIMIT 1"):
+        numbers(store, {"where": "true LIMIT 1"})

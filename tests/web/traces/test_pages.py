@@ -118,7 +118,7 @@ def test_hostile_text_stays_text_on_every_page(server, page, tmp_path):
     expect(page.locator("#span").get_by_text(str(BIG))).to_have_count(2)
     judged = region(page, "What went wrong").get_by_role("listitem").filter(has_text="polite")
     [(sent,)] = server.rows(f"select messages from eval_calls where trace_id = '{root.trace_id}'")
-    texts = judged.locator(".text").all_text_contents()
+    texts = judged.locator(".entry .text").all_text_contents()
     assert texts == [*(message["content"] for message in sent), reply]
     expect(region(page, "All scores")).to_contain_text("Ruled out by its condition")
     assert_sound(page)
@@ -252,6 +252,23 @@ def test_a_session_shows_its_turns_in_order_and_its_judge(server, tmp_path):
     assert "Curt throughout." in server.http.get(f"/traces/{first[0].trace_id}").text
 
 
+def test_a_score_shows_its_details(server):
+    root, _ = turn("Round and round")
+    call = {KIND: "TOOL", "tool.name": HOSTILE, "input.value": "{}", "output.value": "Again."}
+    page = server.http.get(
+        scored(server, [root, *(child(root, n, call) for n in range(2, 7))])
+    ).text
+    [address] = set(re.findall(r'data-part="([^"]+no-loops[^"]+details)"', page))
+    details = server.http.get(unescape(address)).text
+    assert "<img" not in details
+    shown = dict(re.findall(r'<strong>(\w+)</strong>.*?code">(.*?)</div>', details, re.DOTALL))
+    assert {name: json.loads(unescape(text)) for name, text in shown.items()} == {
+        "cycle": [HOSTILE],
+        "repeats": 5,
+    }
+    assert not re.search(r"has-answer[^>]+section=details", page)
+
+
 def test_paging_goes_both_ways(server):
     scored(server, [one for number in range(110) for one in turn(f"Paged {number}")])
 
@@ -294,7 +311,7 @@ def test_the_transcript_of_a_recorded_trace_has_its_question_calls_and_answer(se
         ("/traces/" + "f" * 32, 404, "Trace not found"),
         ("/traces/%3Cb%3E'%00", 404, "&lt;b&gt;"),
         ("/traces?outcome=%3Cb%3E", 400, "cannot be “&lt;b&gt;”: choose from failed"),
-        ("/traces?from=yesterday", 400, "give a time such as"),
+        ("/traces?from=yesterday", 400, "“yesterday” is not a time"),
         ("/traces?where=nope%3E1", 400, 'value="nope&gt;1"'),
         ("/traces?before=gone&self=1&path=2", 200, "There are no older traces."),
         ("/traces/parts/text?section=exchange&entry=0&trace=gone", 400, "Reload the page"),

@@ -1,11 +1,12 @@
 """Which traces someone wants to see, as a condition on `traces`."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from spanscore.analysis.browsing.times import read_time
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.store.views import OF_INTEREST
 
@@ -13,6 +14,7 @@ Outcome = Literal["failed", "error", "passed", "skipped", "unscored"]
 
 _MOST_WORDS = 12
 _WORDS = re.compile(r'"([^"]+)"|(\S+)')
+_LEADING_WHERE = re.compile(r"^\s*where\b\s*", re.IGNORECASE)
 _SEARCHED = "lower(concat_ws(chr(10), input, output, name, trace_id, session_id, user_id))"
 _CONDITIONS = {
     "service": "service = $service",
@@ -52,13 +54,14 @@ class TraceFilter(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _blank_is_absent(cls, value: Any) -> Any:
-        return None if isinstance(value, str) and not value.strip() else value
-
-    @field_validator("start", "end")
-    @classmethod
-    def _in_utc_unless_said(cls, time: datetime | None) -> datetime | None:
-        return time and time.replace(tzinfo=time.tzinfo or UTC)
+    def _as_typed(cls, value: Any, field: ValidationInfo) -> Any:
+        if not isinstance(value, str):
+            return value
+        if field.field_name == "where":  # perhaps copied from a query
+            value = _LEADING_WHERE.sub("", value).rstrip("; \t\r\n")
+        if not value.strip():
+            return None
+        return read_time(value) if field.field_name in ("start", "end") else value
 
     def query(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)

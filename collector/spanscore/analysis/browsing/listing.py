@@ -40,7 +40,8 @@ def matching(
 ) -> list[str]:
     """The ids of the newest traces, or of the nearest `before` or `after` one. Nearest first."""
     if wanted.where:  # by itself first, so that an error quotes nothing but the user's own words
-        store.query(f"FROM traces WHERE {wanted.where}", max_rows=0, timeout=_TIMEOUT)
+        for alone in (wanted.where, f"({wanted.where}\n)"):  # the latter refuses a LIMIT
+            store.query(f"FROM traces WHERE {alone}", max_rows=0, timeout=_TIMEOUT)
     sign, order = (">", "ASC") if after else ("<", "DESC")
     condition, parameters = wanted.condition(), wanted.parameters()
     if edge := after or before:

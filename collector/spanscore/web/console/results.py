@@ -6,6 +6,7 @@ from typing import Any, Literal
 import pyarrow as pa
 from pyarrow import types
 
+from spanscore.errors import SqlError
 from spanscore.store import results
 from spanscore.web.dashboards.panels import Cell, Table, cut, trace_url
 from spanscore.web.dashboards.spec import PanelType, Unit
@@ -37,7 +38,10 @@ def write(result: pa.Table, format: Format, path: Path) -> None:
     else:
         from pyarrow import parquet
 
-        parquet.write_table(result, path)
+        try:
+            parquet.write_table(result, path)
+        except pa.ArrowNotImplementedError as error:
+            raise SqlError(f"Cast each column that Parquet cannot hold to TEXT. {error}") from None
 
 
 def likely_type(result: pa.Table) -> PanelType:

@@ -5,17 +5,17 @@ from functools import cache, partial
 from typing import Annotated, Any
 
 import pyarrow as pa
-from fastapi import APIRouter, Depends, Form
+from fastapi import APIRouter, Depends, Form, Request
 from fastapi.responses import Response
 from pydantic import BaseModel
 
 from spanscore.errors import SpanscoreError, SqlError
 from spanscore.web.console import results, schema
+from spanscore.web.console.addresses import console_url, query_in_address
 from spanscore.web.console.examples import EXAMPLES
-from spanscore.web.dashboards.catalogue import Catalogue
+from spanscore.web.dashboards.catalogue import Catalogue, address_of
 from spanscore.web.dashboards.filling import FilledPanel, Source, fill
 from spanscore.web.dashboards.relations import FILTERS, takes
-from spanscore.web.dashboards.routes import address_of
 from spanscore.web.dashboards.scope import Choice, Chosen
 from spanscore.web.dashboards.spec import (
     PANEL_TYPES,
@@ -35,6 +35,8 @@ MAX_SHOWN_ROWS = 500
 MAX_DOWNLOADED_ROWS = 100_000
 TIMEOUT_SECONDS = 30
 DEFAULT_DASHBOARD = "My dashboard"
+
+Sql = Annotated[str, Depends(query_in_address)]
 
 
 class Draft(BaseModel):
@@ -98,6 +100,7 @@ def router(bench: Workbench) -> APIRouter:
             is_scoped=takes(draft.sql, "start", "end", "bucket", "intake", *FILTERS),
             relations=relations(),
             examples=EXAMPLES,
+            console_url=console_url,
             ranges=RANGES,
             types=PANEL_TYPES,
             widths=WIDTHS,
@@ -106,11 +109,18 @@ def router(bench: Workbench) -> APIRouter:
         )
 
     @pages.get("/sql")
-    def console(draft: Annotated[Draft, Depends()], choice: Chosen) -> Response:
-        return page(draft, choice)
+    def console(draft: Annotated[Draft, Depends()], sql: Sql, choice: Chosen) -> Response:
+        return page(draft.model_copy(update={"sql": sql}), choice)
+
+    @pages.post("/sql")
+    async def run(request: Request) -> Response:
+        """The form is posted, since its query may not fit an address."""
+        form = await request.form(max_files=0, max_part_size=2 << 20)
+        fields = {name: str(value) for name, value in form.items()}
+        return redirect(console_url(fields.pop("sql", "").replace("\r\n", "\n"), **fields))
 
     @pages.get("/sql/download")
-    def download_result(sql: str, choice: Chosen, format: results.Format = "csv") -> Response:
+    def download_result(sql: Sql, choice: Chosen, format: results.Format = "csv") -> Response:
         result = source_of(choice).query(sql, MAX_DOWNLOADED_ROWS + 1, TIMEOUT_SECONDS)
         if result.num_rows > MAX_DOWNLOADED_ROWS:
             raise SqlError(

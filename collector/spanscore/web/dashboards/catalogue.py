@@ -15,6 +15,7 @@ from spanscore.evals.wording import storable
 from spanscore.store.api import Store
 from spanscore.store.saved import Shelf
 from spanscore.web.dashboards.spec import MAX_PANELS, Dashboard, Panel, Placed, parse
+from spanscore.web.links import url
 
 BUILT_IN = ("overview", "quality", "tools", "cost", "collector")
 
@@ -65,6 +66,10 @@ class Catalogue:
             else:
                 self.saved.delete(name)
         return bool(kept)
+
+
+def address_of(name: str, **query: object) -> str:
+    return url("/", **query) if name == "overview" else url("/dashboards", name, **query)
 
 
 def key_of(panel: Panel) -> str:

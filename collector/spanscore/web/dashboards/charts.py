@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel
 
+from spanscore.analysis.browsing.filters import Outcome
 from spanscore.errors import SqlError
 from spanscore.web.dashboards.rates import grouped, rate_of
 from spanscore.web.dashboards.records import (
@@ -24,7 +25,7 @@ from spanscore.web.dashboards.spec import Unit
 MAX_SERIES = 24
 
 Point = dict[str, Any]
-_OUTCOMES = ("passed", "failed", "error", "skipped", "unscored")
+_OUTCOMES = get_args(Outcome)
 
 
 class _Row(BaseModel):

@@ -19,6 +19,7 @@ from spanscore.web.dashboards.records import (
     value_names,
 )
 from spanscore.web.dashboards.scope import Scope
+from spanscore.web.dashboards.spec import Unit
 from spanscore.web.links import url
 
 MAX_CELL_CHARACTERS = 1000
@@ -28,7 +29,7 @@ class Entry(NamedTuple):
     """A figure, a category or a pass rate."""
 
     name: str
-    value: str | Rate
+    value: str | datetime | Rate
     note: str | None
     link: Link | None
     share: float = 0  # of the largest category
@@ -62,7 +63,7 @@ def figures(records: list[Record], units: Units, scope: Scope) -> list[Entry]:
 
     def figure(name: str) -> Entry:
         value = record[name]
-        value = rate_of([value]) if isinstance(value, dict) else shown(value, units.get(name))
+        value = rate_of([value]) if isinstance(value, dict) else _value(value, units.get(name))
         return Entry(name, value, record.get(f"{name} note"), link_of(record, name))
 
     return list(map(figure, value_names(record)))
@@ -104,9 +105,7 @@ def table(records: list[Record], units: Units, scope: Scope) -> Table:
         if link is None and name == names[0]:
             link = link_of(record)
         address = trace_url(record, name) if link is None else scope.traces_url(link)
-        return Cell(
-            value if isinstance(value, datetime) else cut(shown(value, units.get(name))), address
-        )
+        return Cell(_value(value, units.get(name)), address)
 
     numeric = [
         name in units or any(is_number(record[name]) for record in records) for name in names
@@ -120,6 +119,11 @@ def traces(records: list[Record], units: Units, scope: Scope) -> list[TraceLine]
         checked(TraceLine, one | {"facts": {n: shown(one[n], units.get(n)) for n in others}})
         for one in records
     ]
+
+
+def _value(value: Any, unit: Unit | None) -> str | datetime:
+    """A time stays one, for the page to show in the reader's zone."""
+    return value if isinstance(value, datetime) else cut(shown(value, unit))
 
 
 def trace_url(record: dict[str, Any], column: str) -> str | None:

@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from spanscore.analysis.browsing import TraceFilter
 from spanscore.errors import SqlError
 from spanscore.store.results import to_text
 from spanscore.web import formats
@@ -15,9 +16,7 @@ Link = dict[str, str]
 Units = dict[str, Unit]
 M = TypeVar("M", bound=BaseModel)
 
-_LINK_KEYS = (
-    *FILTERS, "tool", "model", "outcome", "pack", "stage", "session", "q", "where", "from", "to",
-)  # fmt: skip
+_LINK_KEYS = [field.alias or name for name, field in TraceFilter.model_fields.items()]
 
 
 def checked(model: type[M], record: Record) -> M:

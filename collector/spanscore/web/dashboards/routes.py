@@ -7,7 +7,8 @@ from fastapi import APIRouter, Form, Request
 from fastapi.responses import Response
 
 from spanscore.evals.digests import digest
-from spanscore.web.dashboards.catalogue import Catalogue, key_of
+from spanscore.web.console.addresses import console_url
+from spanscore.web.dashboards.catalogue import Catalogue, address_of, key_of
 from spanscore.web.dashboards.census import Census, take_census
 from spanscore.web.dashboards.filling import FilledPanel, Source, fill
 from spanscore.web.dashboards.frameworks import FRAMEWORKS
@@ -28,10 +29,6 @@ class View(NamedTuple):
     scope: Scope
     census: Census
     panels: list[FilledPanel]
-
-
-def address_of(name: str, **query: object) -> str:
-    return url("/", **query) if name == "overview" else url("/dashboards", name, **query)
 
 
 def router(bench: Workbench) -> APIRouter:
@@ -80,6 +77,7 @@ def router(bench: Workbench) -> APIRouter:
             dashboards=dashboards,
             edition=edition[:12],
             address_of=address_of,
+            console_url=console_url,
             choice=choice,
             ranges=RANGES,
             is_filtered=is_filtered,

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query
 
+from spanscore.analysis.browsing.times import read_time
 from spanscore.errors import SpanscoreError
 from spanscore.store.api import Store
 from spanscore.web.dashboards.relations import FILTERS
@@ -39,8 +40,8 @@ class Choice:
             raise SpanscoreError(f"There is no range “{name}”. The ranges are {', '.join(RANGES)}.")
         if not self.start and not self.end:
             return Scope(choose_range(store, name, now, self.filters), self.filters)
-        end = _time(self.end) if self.end else now
-        start = _time(self.start) if self.start else end - HOUR
+        end = read_time(self.end) if self.end else now
+        start = read_time(self.start) if self.start else end - HOUR
         if start >= end:
             raise SpanscoreError("The range has to start before it ends.")
         return Scope(TimeRange(start, end, TimeRange.covering(start, end).bucket), self.filters)
@@ -65,13 +66,3 @@ class Scope:
             start, end = max(start, bucket), min(end, bucket + self.range.bucket)
         times = {"from": start.isoformat(), "to": end.isoformat()}
         return url("/traces", **{**times, **self.filters, **link})
-
-
-def _time(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text.strip().upper())
-    except ValueError:
-        time = None
-    if time is None or not 1900 <= time.year <= 2600:  # OTLP's times end in 2554
-        raise SpanscoreError(f"“{text}” is not a time. Write one like 2026-03-01T09:30Z.")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

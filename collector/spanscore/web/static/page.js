@@ -1,6 +1,7 @@
 // What every page does.
 
 import { keepUpdated } from "./live.js";
+import "./menus.js";
 import { localiseTimes } from "./times.js";
 
 localiseTimes(document);

@@ -8,6 +8,9 @@ const formats = {
   zoned: new Intl.DateTimeFormat(undefined, { ...day, ...clock, timeZoneName: "short" }),
 };
 
+// For what knows no time zones: Plotly, and a field for a date and time.
+export const wallClock = (ms) => new Date(ms - new Date(ms).getTimezoneOffset() * 60_000).toISOString();
+
 export function localiseTimes(root) {
   const today = new Date().toDateString();
   for (const element of root.querySelectorAll("time")) {

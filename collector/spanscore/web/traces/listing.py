@@ -16,7 +16,6 @@ TRACES_A_PAGE = 50
 _MENDS = {
     "outcome": f"choose from {', '.join(get_args(Outcome))}",
     "plain": "give true or false",
-    **dict.fromkeys(("from", "to"), "give a time such as 2026-05-04T09:30:00Z"),
 }
 
 

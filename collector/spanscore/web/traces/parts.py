@@ -3,13 +3,13 @@
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Response
-from fastapi.responses import PlainTextResponse
 
 from spanscore.analysis.browsing.judging import ScoreKey
 from spanscore.analysis.browsing.reader import TraceReader
 from spanscore.errors import SpanscoreError
+from spanscore.web.responses import plain_text
 from spanscore.web.traces.contents import span_sections
-from spanscore.web.traces.scores import judging_of
+from spanscore.web.traces.scores import details_section, judging_of
 from spanscore.web.traces.sections import MORE_CHARACTERS, Section
 from spanscore.web.traces.transcript import exchange_of, steps_of, transcript_of
 from spanscore.web.workbench import Workbench
@@ -18,7 +18,7 @@ T = TypeVar("T")
 Place = Annotated[int, Query(ge=0, le=10**12)]
 
 _OF_A_TRACE = {"exchange": exchange_of, "steps": steps_of, "transcript": transcript_of}
-_AS_TEXT = {"Content-Security-Policy": "sandbox", "X-Content-Type-Options": "nosniff"}
+_OF_A_SCORE = {"judging": judging_of, "details": details_section}
 
 
 def still_there(thing: T | None) -> T:
@@ -38,8 +38,8 @@ def router(bench: Workbench, reader: TraceReader) -> APIRouter:
         stage: str = "",
         item: str = "",
     ) -> Section:
-        if section == "judging":
-            return judging_of(bench.store, ScoreKey(run, stage, item, span))
+        if section in _OF_A_SCORE:
+            return _OF_A_SCORE[section](bench.store, ScoreKey(run, stage, item, span))
         whole = still_there(reader.trace(trace))
         if section in _OF_A_TRACE:
             return _OF_A_TRACE[section](whole)
@@ -55,7 +55,7 @@ def router(bench: Workbench, reader: TraceReader) -> APIRouter:
         """From the start, it is all of the text and nothing else."""
         whole = still_there(found.entries[entry].text if entry < len(found.entries) else None)
         if not start:
-            return PlainTextResponse(whole, headers=_AS_TEXT)
+            return plain_text(whole)
         piece = whole[start : start + MORE_CHARACTERS]
         return bench.page(
             "traces/parts/text.html", part=found, at=entry, piece=piece, end=start + len(piece)

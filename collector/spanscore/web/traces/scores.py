@@ -1,11 +1,18 @@
-"""Scores as a page lists them, and the exchange with the judge behind one."""
+"""Scores as a page lists them, and the details and the exchange with the judge behind one."""
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from spanscore.analysis.browsing.judging import JudgeCall, ScoreKey, judge_calls, judged
+from spanscore.analysis.browsing.judging import (
+    JudgeCall,
+    ScoreKey,
+    detailed,
+    details_of,
+    judge_calls,
+    judged,
+)
 from spanscore.analysis.lookup import StoredScore
 from spanscore.evals.result import OUTCOMES
 from spanscore.store.api import Store
@@ -27,6 +34,7 @@ _WHY_SKIPPED = {
 class Shown:
     score: StoredScore
     judging: str | None  # the address of the prompt and the reply
+    details: str | None  # likewise
 
     @property
     def why_skipped(self) -> str | None:
@@ -45,7 +53,7 @@ class Scores:
     def __init__(self, store: Store, scores: Sequence[StoredScore]) -> None:
         self.all = scores
         self.counts = Counter(score.outcome for score in scores)
-        self._judged = judged(store, scores)
+        self._judged, self._detailed = judged(store, scores), detailed(store, scores)
 
     @property
     def outcome(self) -> str:
@@ -70,7 +78,11 @@ class Scores:
 
     def _shown(self, score: StoredScore) -> Shown:
         key = ScoreKey.of(score)
-        return Shown(score, _judging(key, []).address() if key in self._judged else None)
+        return Shown(
+            score,
+            _section("judging", key).address() if key in self._judged else None,
+            _section("details", key).address() if key in self._detailed else None,
+        )
 
 
 def rank(score: StoredScore) -> int:
@@ -80,12 +92,22 @@ def rank(score: StoredScore) -> int:
 def judging_of(store: Store, key: ScoreKey) -> Section:
     calls = judge_calls(store, key)
     numbered = zip(range(len(calls), 0, -1), calls, strict=True)
-    return _judging(key, [e for n, call in numbered for e in _call(call, n, len(calls))])
+    return _section("judging", key, [e for n, call in numbered for e in _call(call, n, len(calls))])
 
 
-def _judging(key: ScoreKey, entries: list[Entry]) -> Section:
+def details_section(store: Store, key: ScoreKey) -> Section:
+    repeats = details_of(store, key)
+    entries = [
+        Entry(name, value, note=f"repeat {number}" if len(repeats) > 1 else "", absent="null")
+        for number, details in enumerate(repeats, 1)
+        for name, value in details.items()
+    ]
+    return _section("details", key, entries)
+
+
+def _section(name: str, key: ScoreKey, entries: Sequence[Entry] = ()) -> Section:
     owner = {"run": key.run_id, "stage": key.stage, "item": key.item_id, "span": key.span_id}
-    return Section("judging", "", entries, owner=owner)
+    return Section(name, "", entries, as_pairs=name == "details", owner=owner)
 
 
 def _call(call: JudgeCall, number: int, of: int) -> Iterator[Entry]:

@@ -1,5 +1,7 @@
 // Turns a panel's chart into what Plotly draws, in the colours of the style sheet.
 
+import { wallClock } from "../times.js";
+
 const OUTCOMES = ["passed", "failed", "error", "skipped", "unscored"];
 const SERIES_COLOURS = 8;
 const AXES = {
@@ -14,9 +16,6 @@ const style = (name) => getComputedStyle(document.body).getPropertyValue(`--${na
 
 // Plotly reads tags and entities in labels.
 const asText = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
-
-// Plotly knows no time zones, so it is given the reader's wall-clock time.
-export const wallClock = (ms) => new Date(ms - new Date(ms).getTimezoneOffset() * 60_000).toISOString();
 
 export const scaleOf = (chart) => (chart.unit === "ms" ? 0.001 : 1);
 

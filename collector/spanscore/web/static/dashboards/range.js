@@ -1,6 +1,6 @@
 // A range of one's own is typed in the reader's time zone, and goes into the address in UTC.
 
-import { wallClock } from "./plots.js";
+import { wallClock } from "../times.js";
 
 function localise() {
   for (const input of document.querySelectorAll("#custom-range [type=datetime-local]:not([data-local])")) {

@@ -1,5 +1,6 @@
 // Lists: selecting rows, moving through them by keyboard, and filters by local time.
 
+import { wallClock } from "../times.js";
 import { onKeys } from "./keys.js";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
@@ -39,10 +40,7 @@ onKeys({
 // The address has an exact time with its zone; the field shows it in the reader's.
 for (const field of all("[data-time]")) {
   const exact = field.form.elements[field.dataset.time];
-  if (exact.value) {
-    const time = new Date(exact.value);
-    field.value = new Date(time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
-  }
+  if (exact.value) field.value = wallClock(Date.parse(exact.value)).slice(0, 19);
   field.addEventListener("input", () => {
     exact.value = field.value && new Date(field.value).toISOString();
   });
