@@ -25,7 +25,9 @@ def router(bench: Workbench) -> APIRouter:
 
     @pages.post("/runs/{run_id}/resume")
     def resume(run_id: str, back: Back = "") -> Response:
-        bench.background.start(_job_to_resume(bench, run_id), run_id)
+        progress = progress_of(bench, run_id)
+        if not progress or progress.state != "finished":  # Another tab may have resumed it.
+            bench.background.start(_job_to_resume(bench, run_id), run_id)
         return redirect(back or url("/runs", run_id))
 
     return pages

@@ -75,7 +75,7 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             grpc = await start_grpc(intake, options.host, options.grpc_port)
             parts.push_async_callback(grpc.stop, REQUEST_GRACE_SECONDS)
             grpc_url = _url(options.host, grpc.port)
-        background = Background(options.db)
+        background = Background(options.db, options.limits.daily_caps)
         vitals = parts.enter_context(closing(Vitals(intake.tally, store)))
         bench = Workbench(options, store, intake, scoring, background, vitals, packs, settings)
         app = create_app(bench, store, registry, instance)

@@ -15,7 +15,7 @@ from openpyxl import Workbook, load_workbook
 from playwright.sync_api import expect
 
 from spanscore.analysis.uploads.receiving import MAX_BYTES, MAX_FILES
-from tests.model_server import ModelServer, completion
+from tests.model_server import ModelServer, Reply, completion
 from tests.server import Server, eventually
 from tests.web.support import BIG, HOSTILE, assert_sound, turn
 
@@ -24,7 +24,9 @@ PICTURE = "![](http://127.0.0.1:9/remote.png)"
 
 def judge(request):
     wrong = "Lyon" in request["messages"][-1]["content"]
-    return completion(json.dumps({"reasoning": HOSTILE, "score": 0 if wrong else 1}))
+    verdict = json.dumps({"reasoning": HOSTILE, "score": 0 if wrong else 1})
+    tokens = (20_000_000 if wrong else 10, 5)  # which cost more than the day's cap
+    return Reply(completion(verdict, tokens=tokens), delay=0.5 * wrong)
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +138,16 @@ def test_a_spreadsheet_to_a_downloaded_report(page, server, model):
     assert list(server.db.parent.glob("*.uploads/*/*/cases*")) == []
     assert_sound(page)
 
+    # What the deleted run spent still counts today.
+    choose(page, "next.csv", b"input,output\nIs any left?,No")
+    page.get_by_label("Model that grades").fill("openai/gpt-4o-mini")
+    press(page, "Grade")
+    expect(page.locator("dl")).to_contain_text("allows a day, nothing is left")
+    press(page, "Start")
+    expect(page.get_by_text("The spending limit stopped 1 row")).to_be_visible(timeout=90_000)
+    assert b"The daily cap of $2 is reached" in downloaded(page, "your file with verdicts")
+    assert len(model.requests) == 2
+
 
 def test_bare_inputs_to_a_scored_run(page):
     choose(page, "bare.csv", "\n".join(["Question", *(f"Why {n}?" for n in range(30))]).encode())
@@ -202,6 +214,9 @@ def test_a_mistake_is_shown_in_place_and_what_was_typed_is_kept(server):
     assert server.rows("SELECT count(*) FROM internal.saved WHERE value LIKE '%sk-mine%'") == [[0]]
     broken = server.http.get(bring(server, "old.xls", b"\xd0\xcf\x11\xe0"))
     assert ">old.xls: this is an old .xls workbook" in broken.text
+    assert "this is a PDF" in server.http.get(bring(server, "a.pdf", b"%PDF-1.7\n")).text
+    bare = server.http.get(bring(server, "list.csv", "Can I keep a cat?\nWho pays?\n"))
+    assert "“Can I keep a cat?” is read as a heading" in said(bare)
 
 
 def test_nothing_starts_above_the_cap_or_on_another_set_up_than_was_shown(server):
@@ -214,6 +229,18 @@ def test_nothing_starts_above_the_cap_or_on_another_set_up_than_was_shown(server
     changed = server.http.post(f"{address}/start", data={"cap": "1", "seen": seen})
     assert "The set-up changed" in said(changed)
     assert ">Result<" not in server.http.get(address).text
+
+
+def test_a_run_is_not_resumed_with_another_model(server):
+    server.http.post("/settings/models", data={"judge_model": "mock"})
+    address = bring(server, "moved.csv", "input,output\nq,a\n")
+    result = server.http.post(address, data={"then": "grade"}).headers["location"]
+    run = f"/runs/{result.rpartition('/')[2]}"
+    server.http.post(f"{run}/cancel")
+    server.http.post("/settings/models", data={"judge_model": "openai/gpt-4o"})
+    server.http.post(f"{run}/resume")
+    eventually(lambda: "a default model has changed" in server.http.get(result).text, True)
+    server.http.post("/settings/models")
 
 
 def test_bbq_is_downloaded_when_asked(server):

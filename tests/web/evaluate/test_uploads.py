@@ -1,7 +1,9 @@
+import io
 import json
 from dataclasses import replace
 
 import pytest
+from openpyxl import Workbook
 
 from spanscore.analysis.uploads import reading, receiving
 from spanscore.analysis.uploads.cells import Cells
@@ -89,6 +91,33 @@ def test_columns_are_guessed_and_a_doubt_is_told(room, header, parts, unsure):
     [upload] = room.bring({"a.csv": f"{header}\n{header.upper()[::-1]}\n"})
     found = read(room.uploads, upload)
     assert (found.parts, found.unsure, len(found.rows)) == (parts, unsure, 1)
+
+
+@pytest.mark.parametrize(
+    ("header", "guess"),
+    [
+        ("No.,Tenant question,Chatbot answer,Correct answer", (1, 2, 3)),
+        ("Question ID,Question,Response time,Bot reply", (1, 3)),
+        ("Ref,prompt,response,Ideal answers", (1, 2, 3)),
+        ("Ref,prompt,Answer correct?,Notes", (1,)),
+        ("Lfd.,Frage,Antwort,Notiz", (1, 2)),
+    ],
+)
+def test_peoples_own_headings_are_understood(room, header, guess):
+    [upload] = room.bring({"a.csv": f"{header}\nQ-17,Why so?,Just so.,Because.\n"})
+    parts = zip(("input", "output", "expected_output"), guess, strict=False)
+    assert read(room.uploads, upload).parts == {part: header.split(",")[at] for part, at in parts}
+
+
+def test_a_cover_sheet_is_passed_over(room):
+    book = Workbook()
+    book.active.append(["Lease review", "Draft"])
+    sheet = book.create_sheet("Cases")
+    for text in ("Frage", "Wann?", "Warum?"):
+        sheet.append([text])
+    book.save(saved := io.BytesIO())
+    [upload] = room.bring({"a.xlsx": saved.getvalue()})
+    assert [row.item.input for row in read(room.uploads, upload).rows] == ["Wann?", "Warum?"]
 
 
 def test_a_column_can_be_left_out(room):

@@ -21,7 +21,6 @@ from spanscore.evals.runs.job import Job
 from spanscore.evals.runs.naming import new_run_id
 from spanscore.evals.runs.runner import Runner
 from spanscore.llm.budget import Caps
-from spanscore.llm.calls import MOCK
 from spanscore.store.api import Store
 
 _NO_ANSWERS = "There are no answers to grade. Choose their column, or have a model write them."
@@ -34,11 +33,6 @@ class Plan:
     items: list[Item] = field(default_factory=list)  # none where the job reads the files itself
     taken: Taken | None = None
     is_answered: bool = False  # so a pack that would ask a model scores these answers instead
-
-    @property
-    def is_free(self) -> bool:
-        """Whether it is sure to send nothing anywhere."""
-        return not self.pack.target and all(m.name == MOCK for m in packs.models_of(self.pack))
 
     def written_into(self, folder: Path, upload: Upload) -> Job:
         if not self.taken:

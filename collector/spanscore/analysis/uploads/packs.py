@@ -12,7 +12,6 @@ import yaml
 from spanscore.analysis.uploads.receiving import place_for
 from spanscore.analysis.uploads.upload import Part, Upload
 from spanscore.errors import PackError
-from spanscore.evals.judge import Embedder, Judge
 from spanscore.evals.packs import Overrides, Pack, builtin_packs
 from spanscore.evals.packs.confinement import check_model
 from spanscore.evals.packs.document import MAX_BYTES
@@ -20,7 +19,7 @@ from spanscore.evals.packs.finding import read_pack
 from spanscore.evals.packs.models import judge_of
 from spanscore.evals.packs.schema import ModelSpec
 from spanscore.evals.runs.job import Job
-from spanscore.llm.calls import MOCK, Model
+from spanscore.llm.calls import MOCK
 
 _NAME_ONE = f"Name one under Models, or set a default in Settings. To try it out, type {MOCK}."
 _PLACE = re.compile(r"^<pack>:(\d+): ", re.MULTILINE)
@@ -80,22 +79,6 @@ def check_models(pack: Pack) -> None:
     for stage in pack.stages:
         if stage.judge and (lack := stage.lacks_model):
             raise PackError(lack if stage.judge.model else f"This needs a model. {_NAME_ONE}")
-
-
-def models_of(pack: Pack) -> set[Model]:
-    """All that it could call, also in a stage that runs only after a failure."""
-    found: set[Model] = set()
-    for stage in pack.stages:
-        if spec := stage.judge:
-            handed = stage.scorer.handed_in.values()
-            found.update(map(spec.named, spec.model if Judge in handed else ()))
-            if Embedder in handed and spec.embedding_model:
-                found.add(spec.named(spec.embedding_model))
-    if generation := pack.generation:
-        prompter = generation.prompt_generator_llm if generation.use_meta_prompting else None
-        for spec in filter(None, (generation.data_generator_llm, prompter)):
-            found.update(map(spec.named, spec.model))
-    return found
 
 
 def read_pack_file(name: str, file: IO[bytes], overrides: Overrides) -> tuple[str, str]:

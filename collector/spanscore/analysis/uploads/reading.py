@@ -2,25 +2,28 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from hashlib import sha256
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from spanscore.analysis.uploads.guessing import guess_columns
 from spanscore.analysis.uploads.upload import Upload, Uploads
 from spanscore.errors import DataError
-from spanscore.evals.datasets.columns import PARTS, Wanted, part_named, result_columns
+from spanscore.evals.datasets.columns import PARTS, Wanted
 from spanscore.evals.datasets.limits import MAX_COLUMNS
 from spanscore.evals.datasets.pages import Split, read_pages
 from spanscore.evals.datasets.reading import open_table, placed_items
-from spanscore.evals.datasets.table import Grid, Table
-from spanscore.evals.item import Item, loosely
+from spanscore.evals.datasets.table import Grid
+from spanscore.evals.item import Item
 from spanscore.evals.packs.schema import Fields
 from spanscore.evals.wording import storable
 
 MAX_ROWS = 100_000
 
+_ROWS_TO_GUESS_BY = 20
 _LINE = re.compile(r":(\d+)")
 _NO_QUESTION = "Choose the column that holds the questions."
 
@@ -99,8 +102,11 @@ def _table(
             reading.sheets, reading.grid = table.sheets, table.grid
             reading.columns = [storable(name) for name in table.columns[:MAX_COLUMNS]]
             reading.parts = {part: name for part, name in chosen.items() if name}
-            if not chosen and table.columns and not _is_clear(table, wanted({})):
-                reading.unsure, chosen = True, _guess(reading.columns)
+            if not chosen and table.columns:
+                top = list(islice(rows := iter(table.rows), _ROWS_TO_GUESS_BY))
+                table = replace(table, rows=chain(top, rows))
+                chosen = guess_columns(table, wanted({}), top)
+                reading.unsure = bool(chosen)
             if chosen.get("input") == "":
                 raise DataError(_NO_QUESTION)
             if table.columns:
@@ -109,25 +115,3 @@ def _table(
     except DataError as error:
         reading.rows, reading.error = [], str(error)
     return reading
-
-
-def _is_clear(table: Table, wanted: Wanted) -> bool:
-    try:
-        wanted.layout("", table)
-    except DataError:
-        return False
-    return True
-
-
-def _guess(columns: list[str]) -> dict[str, str]:
-    """By name where one fits, and otherwise from left to right."""
-    results = result_columns(columns)
-    free = [name for name in columns if name.strip() and name not in results]
-    chosen = {part: next((n for n in free if part_named(n) == part), "") for part in PARTS}
-    answer = next((name for name in free if loosely(name) == "answer"), "")
-    chosen["output"] = chosen["output"] or answer
-    rest = (name for name in free if name not in chosen.values())
-    if not chosen["input"]:
-        chosen["input"] = next(rest, "")
-        chosen["output"] = chosen["output"] or next(rest, "")
-    return chosen

@@ -8,6 +8,7 @@ from pathlib import Path
 from spanscore.analysis.uploads import reading
 from spanscore.analysis.uploads.upload import Uploads
 from spanscore.errors import SpanscoreError
+from spanscore.evals.runs.allowance import carried_over
 from spanscore.evals.runs.background import Background
 from spanscore.otlp.files import read_trace_files
 from spanscore.store.api import Changes, among, as_list
@@ -25,6 +26,7 @@ def remove(uploads: Uploads, upload_id: str, background: Background) -> None:
         of_items = uploads.store.query(query, {"runs": as_list(upload.runs)})[0].to_pylist()
         corrections = uploads.corrections(upload)
         saved = [corrections.row(key, None) for key in corrections.all()]
+        saved += carried_over(uploads.store, upload.runs)
         released = [*trace_ids, *filter(None, of_items)]
         changes = Changes(saved=saved, deleted_runs=list(upload.runs), released_traces=released)
         uploads.store.save(changes)

@@ -53,6 +53,11 @@ class Upload:
     def has_rows(self) -> bool:
         return self.kind in ("table", "pages")
 
+    @property
+    def graded(self) -> list[str]:
+        """The runs that graded it, oldest first."""
+        return [run_id for run_id, step in self.runs.items() if step == "grade"]
+
 
 class Uploads:
     def __init__(self, store: Store, db: Path) -> None:

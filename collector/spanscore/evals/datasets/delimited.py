@@ -136,7 +136,7 @@ def _quote_problem(error: csv.Error, several_lines: bool) -> str:
 
 def _written_here(columns: list[str], file: TextFile) -> bool:
     """In anyone else's file, an apostrophe before a formula is part of the text."""
-    if "outcome" in result_columns(columns):
+    if "outcome" in result_columns(columns) or {"rater", "chosen_by", "subject"} <= set(columns):
         return True
     ours = all(name in PARTS or has_prefix(name) for name in columns)
     return ours and columns[:2] == ["id", "input"] and file.encoding == "utf-8-sig"

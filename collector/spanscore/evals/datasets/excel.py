@@ -46,7 +46,7 @@ def read_workbook(path: Path, file: IO[bytes], wanted: Wanted) -> Table:
 
 
 def _first_with_columns(path: Path, workbook: "_Workbook", wanted: Wanted) -> Table:
-    near_misses: list[tuple[int, Table]] = []
+    near_misses: list[tuple[tuple[int, int], Table]] = []
     for number, title in enumerate(workbook.titles, 1):
         table = _table(workbook.lines(title), title, wanted)
         known = wanted.recognised(table.columns)
@@ -56,7 +56,9 @@ def _first_with_columns(path: Path, workbook: "_Workbook", wanted: Wanted) -> Ta
                     log.warning("%s: only the sheet %r is read, and not %r.", path, title, later)
             return table
         if table.columns:
-            near_misses.append((len(known), table))
+            top = islice(workbook.lines(title), HEADER_ROWS)  # A cover sheet has fewer cells.
+            size = sum(bool(cell) for _, cells in top if isinstance(cells, list) for cell in cells)
+            near_misses.append(((len(known), size), table))
     return max(near_misses, key=lambda miss: miss[0], default=(0, Table([], [])))[1]
 
 

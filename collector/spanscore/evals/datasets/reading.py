@@ -90,6 +90,8 @@ def open_table(path: Path, wanted: Wanted) -> Iterator[Table]:
                 f"{path}: this is an old .xls workbook, or one with a password; "
                 "save it as .xlsx, with no password"
             )
+        elif start.startswith(b"%PDF-"):
+            raise DataError(f"{path}: this is a PDF; copy its rows into a spreadsheet")
         else:
             text = TextFile(path, file)
             yield (read_json if is_json(text) else read_delimited)(text, wanted)

@@ -11,9 +11,12 @@ from typing import Any, Literal, TypeVar
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals.processes import Interrupted, Tell, in_process
+from spanscore.evals.runs.allowance import browser_budget
 from spanscore.evals.runs.job import Job
 from spanscore.evals.runs.naming import new_run_id
+from spanscore.evals.runs.recipients import is_free
 from spanscore.evals.runs.runner import Runner
+from spanscore.llm.budget import Caps
 from spanscore.store.sharing import open_store
 
 T = TypeVar("T")
@@ -23,6 +26,10 @@ MOST_WAITING = 20
 
 _MOST_PROBLEMS = 100
 _POLL_SECONDS = 0.05
+_CHANGED = (
+    "The pack or a default model has changed since this run was started. "
+    "Change it back and resume, or start a new run."
+)
 
 
 @dataclass
@@ -53,17 +60,19 @@ class Progress:
 class Background:
     """A process starts with the server's environment as it is then, so with any key typed in."""
 
-    def __init__(self, db: Path) -> None:
-        self._db = db
-        self._runs = ThreadPoolExecutor(RUNS_AT_ONCE, "run")
+    def __init__(self, db: Path, daily: Caps) -> None:
+        self._db, self._daily = db, daily
+        self._free = ThreadPoolExecutor(RUNS_AT_ONCE, "free run")
+        self._paying = ThreadPoolExecutor(1, "paying run")  # so each knows what is left to spend
         self._calls = threading.BoundedSemaphore(CALLS_AT_ONCE)
         self._progress: dict[str, Progress] = {}
         self._jobs: dict[str, Job] = {}
+        self._fingerprints: dict[str, str] = {}  # of the packs as they were agreed to
         self._lock, self._closed = threading.Lock(), threading.Event()
 
     def start(self, job: Job, run_id: str | None = None) -> str:
         """Returns at once. With the id of a run that stopped, it goes on with that one."""
-        run_id = run_id or new_run_id()
+        run_id, pack = run_id or new_run_id(), job.load_pack()
         with self._lock:
             if run_id in (active := self.active()):
                 return run_id
@@ -71,7 +80,9 @@ class Background:
                 raise SpanscoreError(f"{MOST_WAITING} runs are waiting. Let some finish first.")
             self._progress[run_id] = progress = Progress()
             self._jobs[run_id] = job = replace(job, from_browser=True)
-        self._runs.submit(self._carry_out, job, run_id, progress)
+            agreed = self._fingerprints.setdefault(run_id, pack.fingerprint)
+        work = partial(_run, self._db, job, run_id, agreed, self._daily)
+        (self._free if is_free(pack) else self._paying).submit(self._carry_out, work, progress)
         return run_id
 
     def progress(self, run_id: str) -> Progress | None:
@@ -100,6 +111,7 @@ class Background:
         self.cancel(run_id)
         self._progress.pop(run_id, None)
         self._jobs.pop(run_id, None)
+        self._fingerprints.pop(run_id, None)
 
     def call(self, function: Callable[..., T], *arguments: Any, timeout: float = 120) -> T:
         """`function(store, *arguments)`, for what is slow or runs a pack. All has to pickle."""
@@ -121,15 +133,16 @@ class Background:
         self._closed.set()
         for progress in self.active().values():
             progress.stop.set()
-        self._runs.shutdown(cancel_futures=True)
+        for lane in (self._free, self._paying):
+            lane.shutdown(cancel_futures=True)
 
-    def _carry_out(self, job: Job, run_id: str, progress: Progress) -> None:
+    def _carry_out(self, work: Callable[[Tell], None], progress: Progress) -> None:
         with self._lock:
             if progress.stop.is_set():
                 return
             progress.state = "running"
         try:
-            in_process(partial(_run, self._db, job, run_id), progress.stop.is_set, progress.hear)
+            in_process(work, progress.stop.is_set, progress.hear)
             progress.state = "finished"
         except Interrupted:
             progress.state = "cancelled"
@@ -142,14 +155,16 @@ def _call(db: Path, function: Callable[..., T], arguments: tuple[Any, ...], tell
         return function(store, *arguments)
 
 
-def _run(db: Path, job: Job, run_id: str, tell: Tell) -> None:
+def _run(db: Path, job: Job, run_id: str, agreed: str, daily: Caps, tell: Tell) -> None:
     @cache  # since files can be read twice
     def report(problem: str) -> None:
         tell(("problem", problem))
 
-    with (
-        open_store(db, create=False) as store,
-        Runner(job, job.load_pack(), store, on_problem=report, run_id=run_id) as runner,
-    ):
-        tell(("total", runner.data.size))
-        runner.run(lambda size: tell(("done", size)))
+    with open_store(db, create=False) as store:
+        pack, budget = job.load_pack(), browser_budget(store, run_id, job.caps, daily)
+        begun = store.query("SELECT pack_fingerprint FROM runs WHERE run_id = $id", {"id": run_id})
+        if pack.fingerprint != next(filter(None, begun[0].to_pylist()), agreed):
+            raise SpanscoreError(_CHANGED)
+        with Runner(job, pack, store, on_problem=report, run_id=run_id, budget=budget) as runner:
+            tell(("total", runner.data.size))
+            runner.run(lambda size: tell(("done", size)))

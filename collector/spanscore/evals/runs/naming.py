@@ -37,6 +37,14 @@ def runs_named(store: Store, name: str) -> list[str]:
     return [name] if name in found else found
 
 
+def newest_run(store: Store) -> str:
+    """Finished or live."""
+    query = "SELECT run_id FROM runs WHERE rerun_of IS NULL ORDER BY started_at DESC LIMIT 1"
+    if not (found := store.query(query)[0].to_pylist()):
+        raise SpanscoreError("The store has no run yet. Make one with: spanscore run PACK DATA")
+    return str(found[0])
+
+
 def resolve_run(store: Store, name: str) -> str:
     found = runs_named(store, name)
     if not found:

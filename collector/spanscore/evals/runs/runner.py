@@ -26,6 +26,7 @@ from spanscore.evals.runs.gathering import Gathering, can_repeat
 from spanscore.evals.runs.job import Job
 from spanscore.evals.runs.naming import new_run_id
 from spanscore.evals.runs.scoring import scored_pieces
+from spanscore.llm.budget import Budget
 from spanscore.llm.client import Client
 from spanscore.store.api import Store
 from spanscore.store.rows import RunRow
@@ -44,13 +45,14 @@ class Runner(ExitStack):
         on_problem: Callable[[str], None],
         objects: Sequence[Trace | Item] | None = None,
         run_id: str | None = None,
+        budget: Budget | None = None,
     ) -> None:
         super().__init__()
         if pack.matrix:
             raise SpanscoreError(f"The pack {pack.name!r} has a matrix. Use: spanscore run PACK")
         self.resumable = objects is None and Path("-") not in job.data
         self.run_id = run_id or new_run_id()
-        self.job, self._pack, self._store = job, pack, store
+        self.job, self._pack, self._store, self._budget = job, pack, store, budget
         self._warnings: list[str] = []
         self.inputs = [*job.outputs, *pack.source.files]  # every file that the run reads
         self.inputs += filter(None, [job.cache_file, pack.source.path])
@@ -141,7 +143,9 @@ class Runner(ExitStack):
     @cached_property
     def _ledger(self) -> StoreLedger:
         job = self.job
-        budget = run_budget(self._store, self.run_id, job.caps, resumable=self.resumable)
+        budget = self._budget or run_budget(
+            self._store, self.run_id, job.caps, resumable=self.resumable
+        )
         ledger = StoreLedger(
             self._store,
             lambda: budget,

@@ -9,6 +9,7 @@ from starlette.datastructures import FormData
 from spanscore.analysis.uploads import jobs
 from spanscore.analysis.uploads.upload import Step, Upload, Uploads
 from spanscore.evals.runs.background import Progress
+from spanscore.evals.runs.recipients import is_free
 from spanscore.llm.budget import Caps
 from spanscore.web.links import url
 from spanscore.web.packs.library import pack_texts
@@ -38,7 +39,7 @@ class Desk:
 
     def go_on(self, upload: Upload, step: Step) -> Response:
         """What sends nothing anywhere starts at once. All else shows its cost first."""
-        if (plan := self.plan(upload, step)).is_free:
+        if is_free((plan := self.plan(upload, step)).pack):
             return self.start(upload, step, plan, self.caps)
         return redirect(url("/evaluate", upload.id, "start", step=step))
 

@@ -47,7 +47,7 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
         (upload, taken), of_run = find(upload_id, run_id), {"id": run_id}
         progress = desk.progress(upload, run_id)
         found = None if progress.active else find_run(store, run_id, problems_per_stage=0)
-        run = found.summary if found else None
+        run = found.summary if found and (found.finished or found.summary["items"]) else None
         blocks = run and [*totals.stages(run), *totals.aggregates(run), *totals.spending(run)]
         return desk.page(
             "result.html",
@@ -66,14 +66,15 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
             shown=_SHOWN,
             characters=_CHARACTERS,
             own_file=taken and taken.grid and verdicts.suffix(upload, taken),
+            rows=len(taken.rows) if taken else 0,
             unread=len(taken.problems) if taken else 0,
         )
 
     @pages.get("/{upload_id}/runs/{run_id}/verdicts")
     def with_verdicts(upload_id: str, run_id: str) -> Response:
         upload, taken = find(upload_id, run_id)
+        name = f"{Path(upload.files[0].removesuffix('.gz')).stem} with verdicts"
         if not (taken and taken.grid):
-            return run_file(desk.bench, run_id, "results.xlsx")
+            return run_file(desk.bench, run_id, "results.xlsx", f"{name}.xlsx")
         write = partial(verdicts.write_verdicts, uploads, upload, run_id, taken)
-        stem = Path(upload.files[0].removesuffix(".gz")).stem
-        return download(f"{stem} with verdicts{verdicts.suffix(upload, taken)}", write)
+        return download(name + verdicts.suffix(upload, taken), write)

@@ -9,14 +9,16 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from spanscore.analysis.reports.figures import dollars
-from spanscore.analysis.uploads import jobs, packs
+from spanscore.analysis.uploads import jobs
 from spanscore.analysis.uploads.upload import Step, Upload
 from spanscore.errors import SpanscoreError
 from spanscore.evals.ledger import DEFAULT_CAPS
+from spanscore.evals.runs.allowance import left_today
+from spanscore.evals.runs.recipients import models_of
 from spanscore.llm.calls import MOCK
 from spanscore.web.evaluate.desk import Desk
 from spanscore.web.evaluate.setting_up import setup_page
-from spanscore.web.settings.providers import destination
+from spanscore.web.settings.providers import Destination, destination
 
 Text = Annotated[str, Form()]
 
@@ -37,7 +39,6 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
                 found = desk.bench.background.call(jobs.forecast, job, timeout=_ESTIMATE_SECONDS)
         except SpanscoreError as refusal:
             return setup_page(desk, upload, refusal)
-        destinations = {(model.name, destination(model)) for model in packs.models_of(plan.pack)}
         return desk.page(
             "start.html",
             upload,
@@ -48,9 +49,10 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
             problems=[uploads.plainly(upload, problem) for problem in found.problems],
             unread=len(plan.taken.problems) if plan.taken else 0,
             unanswered=0 if plan.pack.generation else sum(not one.output for one in plan.items),
-            destinations=sorted(destinations, key=str),
+            destinations=_destinations(plan),
             mock=MOCK,
             caps=desk.caps,
+            left=left_today(uploads.store, desk.caps),
             cap=f"{min(most, DEFAULT_CAPS.usd):f}".rstrip("0").rstrip(".") if cap is None else cap,
             seen=_digest(plan),
             error=error,
@@ -75,8 +77,11 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
             return setup_page(desk, upload, refusal)
 
 
+def _destinations(plan: jobs.Plan) -> list[tuple[str, Destination]]:
+    return sorted({(model.name, destination(model)) for model in models_of(plan.pack)}, key=str)
+
+
 def _digest(plan: jobs.Plan) -> str:
     """Of what was agreed to: these rows, this pack, and those who get them."""
-    places = sorted(str((model.name, destination(model))) for model in packs.models_of(plan.pack))
-    agreed = (plan.pack.fingerprint, places, [item.id for item in plan.items])
+    agreed = (plan.pack.fingerprint, _destinations(plan), [item.id for item in plan.items])
     return sha256(repr(agreed).encode()).hexdigest()[:16]

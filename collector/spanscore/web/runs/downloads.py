@@ -42,14 +42,14 @@ def report_file(report: Report, of: str, name: ReportFile) -> Response:
     return responses.download(f"{of}-{name}", partial(write_report, report))
 
 
-def run_file(bench: Workbench, run_id: str, name: str) -> Response:
+def run_file(bench: Workbench, run_id: str, name: str, saved_as: str = "") -> Response:
     if name not in RUN_FILES:
         raise SpanscoreError(f"A run has these files to download: {', '.join(RUN_FILES)}.")
     query = "SELECT count(*) FROM scores WHERE run_id = $run"
     write: Callable[[Path], None] = partial(_write, bench.store, run_id, name)
     if bench.store.query(query, {"run": run_id})[0][0].as_py() > _MOST_SCORES_AT_HOME:
         write = partial(bench.background.call, _write, run_id, name, timeout=600)
-    return responses.download(f"{run_id}-{name}", write)
+    return responses.download(saved_as or f"{run_id}-{name}", write)
 
 
 def _write(store: Store, run_id: str, name: str, path: Path) -> None:

@@ -12,13 +12,14 @@ class Destination(NamedTuple):
     provider: str  # for people to read
     address: str | None  # without credentials; None for the provider's own
     has_key: bool  # or needs none
+    is_here: bool = False  # so nothing is sent
 
 
 def destination(model: str | Model) -> Destination:
     model = Model(model) if isinstance(model, str) else model
     route = route_of(model)
     if model.name == MOCK or route.provider == LOCAL:
-        return Destination("this machine", None, has_key=True)
+        return Destination("this machine", None, has_key=True, is_here=True)
     # Left to litellm, a bare name is nearly always OpenAI's.
     provider = route.provider or "openai"
     known = KNOWN.get(provider)

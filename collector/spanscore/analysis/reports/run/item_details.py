@@ -18,6 +18,7 @@ from spanscore.analysis.reports.figures import written
 from spanscore.analysis.reports.run.items import StoredItem
 from spanscore.analysis.reports.run.totals import Summary
 from spanscore.analysis.reports.text import one_line
+from spanscore.evals.ledger import TARGET
 from spanscore.evals.result import OUTCOMES
 
 _LONGEST_PASSAGE = 50_000
@@ -109,7 +110,8 @@ def _model_call(call: Summary) -> Details:
         ("Reply", call["reply"]),
         ("Error", call["error"]),
     ]
-    facts = [call["stage"], call["model"], *_cost(call), *["from the cache"] * call["cached"]]
+    who = ["The agent under test"] if call["model"] == TARGET else [call["stage"], call["model"]]
+    facts = [*who, *_cost(call), *["from the cache"] * call["cached"]]
     blocks = [_passage(name, text) for name, text in texts if text is not None]
     return Details(" · ".join(facts), blocks, "error" if call["error"] else None)
 

@@ -60,14 +60,14 @@ def stages(run: Summary) -> Iterator[Block]:
     rows = [row(stage, totals) for stage, totals in (*run["stages"].items(), (None, run))]
     yield Table(header, rows, range(1, len(header)))
     for stage, found in run.get("corrected", {}).items():
-        about = stage if found["task"] == stage else f"{stage}, on {found['task']}"
-        yield Text(f"{about}: {_corrected(found)}")
+        yield Text(corrected_in_words(stage, found))
 
 
-def _corrected(found: Summary) -> str:
+def corrected_in_words(stage: str, found: Summary) -> str:
+    about = stage if found["task"] == stage else f"{stage}, on {found['task']}"
     judged, true = (written(found[key], "rate") for key in ("judge_rate", "rate"))
     labels = counted(found["labels"], f"{found['labelled_by']} label")
-    told = f"the judge passes {judged}; by {labels} the true rate is {true}"
+    told = f"{about}: the judge passes {judged}; by {labels} the true rate is {true}"
     more = found["more_to_halve"]
     halving = f" About {counted(more, 'more label')} would halve that interval." if more else ""
     return f"{told} ({between(found['ci95'], 'rate')}).{halving}"
