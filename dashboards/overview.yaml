@@ -44,17 +44,22 @@ panels:
     type: traces
     empty: No stage failed in this range.
     sql: |
-      SELECT trace_id, coalesce(blamed_span_id, span_id) AS span_id, start_time, outcome,
-        left(coalesce(nullif(input, ''), name), 200) AS title, left(reason, 300) AS note, stage
-      FROM (
-        FROM shown_scores
-        UNION ALL BY NAME  -- a session's score shows on its last turn
-        SELECT t.*, s.span_id, s.blamed_span_id, s.outcome, s.reason, s.stage
-        FROM shown_sessions s JOIN shown_traces t USING (session_id)
-        WHERE s.outcome IN ('failed', 'error')
-        QUALIFY rank() OVER (PARTITION BY session_id ORDER BY t.start_time DESC, t.trace_id) = 1
-      ) WHERE outcome IN ('failed', 'error')
-      ORDER BY start_time DESC, trace_id, stage, span_id LIMIT 6
+      WITH latest AS (
+        SELECT trace_id, coalesce(blamed_span_id, span_id) AS span_id, start_time, outcome,
+          left(coalesce(nullif(input, ''), name), 200) AS title, left(reason, 300) AS note, stage
+        FROM (
+          FROM shown_scores
+          UNION ALL BY NAME  -- a session's score shows on its last turn
+          SELECT t.*, s.span_id, s.blamed_span_id, s.outcome, s.reason, s.stage
+          FROM shown_sessions s JOIN shown_traces t USING (session_id)
+          WHERE s.outcome IN ('failed', 'error')
+          QUALIFY rank() OVER (PARTITION BY session_id ORDER BY t.start_time DESC, t.trace_id) = 1
+        ) WHERE outcome IN ('failed', 'error')
+        ORDER BY start_time DESC, trace_id LIMIT 500
+      )
+      SELECT DISTINCT ON (trace_id) * REPLACE (  -- or one bad trace would fill the panel
+        stage || coalesce(' +' || nullif(count(*) OVER (PARTITION BY trace_id) - 1, 0), '') AS stage)
+      FROM latest ORDER BY start_time DESC, trace_id, outcome DESC, latest.stage, span_id LIMIT 6
 
   - title: Pass rate by stage
     type: outcomes

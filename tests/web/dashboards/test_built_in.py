@@ -155,3 +155,14 @@ def test_the_judges_errors_and_spend_lead_to_traces_of_any_age(store, source):
     ]
     assert behind(store, points(panels["Judge calls"], "error")[0]["url"]) == [2]
     assert panels["Judges"].rows[0][-1].value == "Timed out."
+
+
+def test_one_trace_that_fails_often_leaves_room_for_the_other_failures(store, source):
+    add(store, [MINUTE, 2 * MINUTE])
+    often = [score(1, "failed", span_id=f"{number:016x}") for number in range(1, 8)]
+    store.save(Changes(scores=[*often, score(1, "error", "judge"), score(2, "error")]))
+    lines = panels_of(source)["Latest failures"]
+    assert [(int(one.trace_id, 16), one.outcome, one.facts["stage"]) for one in lines] == [
+        (1, "failed", "polite +7"),
+        (2, "error", "polite"),
+    ]

@@ -11,6 +11,7 @@ from spanscore.errors import PackError
 from spanscore.evals.packs.document import Document
 from spanscore.evals.packs.validation import validate
 from spanscore.web.dashboards.relations import with_queries
+from spanscore.web.dashboards.time_range import RangeName
 
 MAX_PANELS = 50
 
@@ -45,7 +46,7 @@ class _Outline(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     title: str = Field(min_length=1)
-    range: Literal["fit", "15m", "1h", "24h", "7d", "30d", "all"] = "fit"
+    range: RangeName = "fit"
     shared: dict[str, str] = Field({}, alias="with")
     panels: list[Any] = Field(max_length=MAX_PANELS)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from spanscore.store.api import Store
 from spanscore.store.views import OF_INTEREST
@@ -12,7 +12,8 @@ from spanscore.web.dashboards.relations import FILTERED, FILTERS
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 
 _LENGTHS = {"15m": 15 * MINUTE, "1h": HOUR, "24h": DAY, "7d": 7 * DAY, "30d": 30 * DAY}
-RANGES = ("fit", *_LENGTHS, "all")
+RangeName = Literal["fit", "15m", "1h", "24h", "7d", "30d", "all"]
+RANGES = get_args(RangeName)
 
 _MAX_BUCKETS = 72
 _BUCKETS = [
