@@ -1,7 +1,0 @@
-from fastapi import APIRouter
-
-from spanscore.web.workbench import Workbench
-
-
-def router(bench: Workbench) -> APIRouter:
-    return APIRouter()
