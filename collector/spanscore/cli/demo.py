@@ -5,7 +5,7 @@ import typer
 
 from spanscore.cli.options import Port
 
-NOTICE = "This is the demo: its traffic is made up, by an example agent with a scripted model."
+NOTICE = "This is the demo: its traffic is made up, and its model, judges and raters are scripts."
 
 
 def demo(
@@ -20,14 +20,22 @@ def demo(
     import threading
     from tempfile import TemporaryDirectory
 
-    from spanscore.demo.traffic import send_traffic
+    from spanscore.demo import PACK
+    from spanscore.demo.reviewers import label_history
+    from spanscore.demo.traffic import ages_of_history, send_traffic
     from spanscore.evals.live.lanes import DEFAULT_PACK
     from spanscore.evals.packs import load_pack
+    from spanscore.store.sharing import open_store
     from spanscore.web.options import ServerOptions
     from spanscore.web.server import running, until_signalled
 
+    packs, stop = [load_pack(DEFAULT_PACK), load_pack(PACK)], threading.Event()
+
+    def label(store: Path, url: str) -> None:
+        with open_store(store, url) as served:
+            label_history(served, packs[1], len(ages_of_history()), stop)
+
     async def show_off(store: Path) -> None:
-        packs = [load_pack(DEFAULT_PACK)]
         async with running(
             ServerOptions(store, packs, port=port, grpc_port=None, notice=NOTICE)
         ) as at:
@@ -38,11 +46,13 @@ def demo(
                 ' group by all order by all"\n\nCtrl-C stops it.',
                 flush=True,
             )
-            stop = threading.Event()
-            traffic = asyncio.create_task(asyncio.to_thread(send_traffic, at.http, stop))
+            actors = asyncio.gather(
+                asyncio.to_thread(send_traffic, at.http, stop),
+                asyncio.to_thread(label, store, at.http),
+            )
             await until_signalled()
             stop.set()
-            await traffic
+            await actors
 
     with TemporaryDirectory(prefix="spanscore-demo-") as folder:
         asyncio.run(show_off(db or Path(folder, "demo.duckdb")))

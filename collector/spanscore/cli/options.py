@@ -1,6 +1,5 @@
 """Options that several commands take, and how their values are read."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spanscore.cli.terminal import warn
+from spanscore.evals.durations import DURATION, in_seconds
 
 if TYPE_CHECKING:
     from spanscore.evals.packs import Pack
@@ -28,15 +28,12 @@ Port = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(rf"(\d+\.?\d*|\.\d+) *({'|'.join(_UNITS)})?", re.IGNORECASE)
-
 
 def seconds(written: str | float) -> float:
-    match = _DURATION.fullmatch(str(written).strip())
-    if not match:
-        raise typer.BadParameter(f"{written!r} is no duration. Write one like 500ms, 30s or 24h.")
-    return float(match[1]) * _UNITS[(match[2] or "s").lower()]
+    try:
+        return in_seconds(written)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def share(written: str) -> float:
@@ -53,7 +50,7 @@ def share(written: str) -> float:
 def moment(written: str) -> datetime:
     """A duration before now, or an ISO date or time, which is in UTC unless it says otherwise."""
     try:
-        if _DURATION.fullmatch(written) and not written[-1].isdigit():
+        if DURATION.fullmatch(written) and not written[-1].isdigit():
             return datetime.now(UTC) - timedelta(seconds=seconds(written))
         parsed = datetime.fromisoformat(written)
     except (ValueError, OverflowError):

@@ -10,6 +10,7 @@ from spanscore.demo.agent import Session, SupportBot
 from spanscore.demo.script import Fault, Turn, conversation
 
 FAULT_RATE = 0.2  # of the turns that use tools, which is one trace in seven
+NEW_LOOP_RATE = 0.3
 # Enough that one turn of a conversation is over before its next begins.
 OPEN_CONVERSATIONS = 8
 
@@ -33,6 +34,13 @@ class Customers:
         session, (turn, *later) = self._waiting.popleft()
         self._waiting.append((session, later) if later else self._newcomer())
         self._bot.answer(session, turn, next(self._faults) if turn.calls else None, start_ns)
+
+    def meet_a_worse_bot(self, tracer: Tracer) -> None:
+        """From now on it has all its old faults, and often goes round in circles too."""
+        self._bot = SupportBot(tracer, self._random)
+        self._faults = (
+            Fault.LOOP if self._random.random() < NEW_LOOP_RATE else fault for fault in self._faults
+        )
 
     def _random_faults(self) -> Iterator[Fault | None]:
         while True:

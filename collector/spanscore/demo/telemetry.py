@@ -17,7 +17,7 @@ RESOURCE = {
 
 
 @contextmanager
-def tracer_for(url: str) -> Iterator[Tracer]:
+def tracer_for(url: str, version: str = RESOURCE["service.version"]) -> Iterator[Tracer]:
     """A tracer that exports to the OTLP/HTTP server at `url`, and to nothing else."""
     session = requests.Session()
     session.trust_env = False  # no proxy, no .netrc
@@ -29,7 +29,8 @@ def tracer_for(url: str) -> Iterator[Tracer]:
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
         exporter = OTLPSpanExporter(f"{url.rstrip('/')}/v1/traces", session=session)
-        provider = TracerProvider(resource=Resource(RESOURCE), shutdown_on_exit=False)
+        resource = Resource(RESOURCE | {"service.version": version})
+        provider = TracerProvider(resource=resource, shutdown_on_exit=False)
         provider.add_span_processor(
             BatchSpanProcessor(exporter, max_queue_size=8192, schedule_delay_millis=200)
         )

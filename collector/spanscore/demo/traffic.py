@@ -1,4 +1,4 @@
-"""The demo's traffic: an hour of history, then a steady trickle."""
+"""The demo's traffic: an hour of history, near whose end a worse version ships, then a trickle."""
 
 import math
 import threading
@@ -13,20 +13,26 @@ HISTORY_MINUTES = 60
 SECONDS_BETWEEN_TRACES = 1.5
 # Traces are made in an instant. Each starts this long ago, so that it has ended by now.
 LAG_SECONDS = 10
+NEW_VERSION = "1.5.0"
+SHIPPED_SECONDS_AGO = 420
 
 
 def send_traffic(url: str, stop: threading.Event) -> None:
     """Send traces to the server whose base address is `url`, until `stop` is set."""
-    with tracer_for(url) as tracer:
-        customers = Customers(tracer, SEED)
-        now = time.time()
-        for age in _ages_of_history():
+    now, ages = time.time(), ages_of_history()
+    with tracer_for(url) as old, tracer_for(url, NEW_VERSION) as new:
+        customers = Customers(old, SEED)
+        for age in (age for age in ages if age > SHIPPED_SECONDS_AGO):
+            customers.ask(_start_ns(now - age))
+        stop.wait(1)  # so that the old version's traces arrive first
+        customers.meet_a_worse_bot(new)
+        for age in (age for age in ages if age <= SHIPPED_SECONDS_AGO):
             customers.ask(_start_ns(now - age))
         while not stop.wait(SECONDS_BETWEEN_TRACES):
             customers.ask(_start_ns(time.time()))
 
 
-def _ages_of_history() -> list[float]:
+def ages_of_history() -> list[float]:
     """In seconds, oldest first. A quiet hour gets busier until it meets the live rate."""
     random = Random(SEED)
     ages = [0.0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import orjson
 
@@ -114,6 +114,9 @@ class Store(Protocol):
         timeout: float = 30.0,
     ) -> "pa.Table":
         """Run one reading statement, with `$name` parameters. Raises SqlError."""
+
+    def copy_into(self, file: IO[bytes]) -> None:
+        """Write every table, as of one moment, for `read_snapshot`."""
 
     def live_runs(self) -> list[str]:
         """The runs that a server is scoring arrivals for. Empty when there is no server."""

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -98,20 +98,28 @@ class Database:
                 connection.close()
 
     def _connect(self) -> Cursor:
-        connection = duckdb.connect(config=dict(_SETTINGS))
         try:
-            self._attach(connection)
-        except BaseException as error:
-            connection.close()
-            if isinstance(error, duckdb.Error):
-                raise self._explain(error) from error
-            raise
+            with ExitStack() as on_failure:
+                connection = on_failure.enter_context(attached(self._path))
+                migrate(connection, self._name)
+                on_failure.pop_all()
+        except duckdb.Error as error:
+            raise self._explain(error) from error
         self.openings += 1
         return connection
 
-    def _attach(self, connection: Cursor) -> None:
-        file = str(self._path.resolve()) if self._path else ":memory:"
-        memory_limit = os.environ.get("SPANSCORE_MEMORY_LIMIT", DEFAULT_MEMORY_LIMIT)
+    def _explain(self, error: duckdb.Error) -> SpanscoreError:
+        if isinstance(error, duckdb.ResourceInUseException) or "lock" in str(error).split():
+            return StoreBusy(f"{self._name} is in use: {error}")
+        return StoreError(f"Cannot open the store {self._name}: {error}")
+
+
+def attached(path: Path | None, *, sealed: bool = True) -> Cursor:
+    """A connection to the file, as `store`. If it is `sealed`, SQL can reach nothing else."""
+    file = str(path.resolve()) if path else ":memory:"
+    memory_limit = os.environ.get("SPANSCORE_MEMORY_LIMIT", DEFAULT_MEMORY_LIMIT)
+    with ExitStack() as on_failure:
+        connection = on_failure.enter_context(duckdb.connect(config=dict(_SETTINGS)))
         try:
             connection.execute(f"SET memory_limit = {_literal(memory_limit)}")
         except duckdb.Error:
@@ -119,20 +127,16 @@ class Database:
                 f"SPANSCORE_MEMORY_LIMIT is {memory_limit!r}. Give a size such as 2GB."
             ) from None
         connection.execute(f"""
-            SET temp_directory = {_literal(f"{file}.tmp" if self._path else "")};
+            SET temp_directory = {_literal(f"{file}.tmp" if path else "")};
             SET GLOBAL TimeZone = 'UTC';
             SET GLOBAL python_enable_replacements = false;
             ATTACH {_literal(file)} AS store (TYPE duckdb, ROW_GROUP_SIZE {_ROW_GROUP_SIZE});
             USE store;
-            SET enable_external_access = false;
+            SET enable_external_access = {not sealed};
             SET lock_configuration = true;
         """)
-        migrate(connection, self._name)
-
-    def _explain(self, error: duckdb.Error) -> SpanscoreError:
-        if isinstance(error, duckdb.ResourceInUseException) or "lock" in str(error).split():
-            return StoreBusy(f"{self._name} is in use: {error}")
-        return StoreError(f"Cannot open the store {self._name}: {error}")
+        on_failure.pop_all()
+    return connection
 
 
 def interrupt(cursor: Cursor) -> None:

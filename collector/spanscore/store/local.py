@@ -21,6 +21,7 @@ from spanscore.store.derived import (
     save_run,
 )
 from spanscore.store.recent import Recent
+from spanscore.store.snapshot import write_snapshot
 from spanscore.store.tables import insert
 from spanscore.trace.records import Batch
 
@@ -125,6 +126,10 @@ class LocalStore:
             abandoned.add_done_callback(lambda _: interrupt(cursor))
             cursor.execute("BEGIN TRANSACTION READ ONLY")
             sql.stream(cursor, into=file, **arguments)
+
+    def copy_into(self, file: IO[bytes]) -> None:
+        with self._database.cursor() as cursor:
+            write_snapshot(cursor, file)
 
     def stranded(self) -> int:
         """How many traces and sessions wait in lanes that this process does not serve."""

@@ -1,7 +1,7 @@
 """Calling a store's methods through the server that holds it: both ends of the private route.
 
 Arguments and results travel as JSON, checked against the annotations of `Store`. The result of a
-query travels as an Arrow stream.
+query, and a copy of the store, travel as Arrow streams.
 """
 
 import inspect
@@ -53,12 +53,13 @@ class RemoteStore:
     def call(self, method: str, *args: Any, **kwargs: Any) -> Any:
         arguments = inspect.signature(getattr(Store, method)).bind(self, *args, **kwargs).arguments
         del arguments["self"]
+        file = arguments.pop("file", None)
         try:
             body = _arguments(method).dump_json(arguments)
         except ValueError:
             raise SpanscoreError("The text holds a broken character. Write it as UTF-8.") from None
         try:
-            reply = self._client.post(f"{self._url}{ROUTE}/{method}", content=body)
+            reply = self._post(method, body, file)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise ServerGone(f"No spanscore server answers at {self._url}: {error}") from None
         except (httpx.UnsupportedProtocol, httpx.InvalidURL):
@@ -79,7 +80,17 @@ class RemoteStore:
                 raise error_type(reply.text)
         if method == "query":
             return pa.ipc.open_stream(reply.content).read_all()
-        return _result(method).validate_json(reply.content)
+        return None if file else _result(method).validate_json(reply.content)
+
+    def _post(self, method: str, body: bytes, file: IO[bytes] | None) -> httpx.Response:
+        """With a file, a good answer goes into it, and is never held whole."""
+        with self._client.stream("POST", f"{self._url}{ROUTE}/{method}", content=body) as reply:
+            if file and reply.is_success:
+                file.truncate(file.seek(0))
+                file.writelines(reply.iter_bytes())
+            else:
+                reply.read()
+        return reply
 
 
 def answer(
@@ -88,6 +99,8 @@ def answer(
     """The server's end of `RemoteStore.call`."""
     if method not in METHODS:
         raise SpanscoreError(f"A store has no method {method!r}.")
+    if method == "copy_into":
+        return store.copy_into(into)
     try:
         arguments = _arguments(method).validate_json(body)
         inspect.signature(getattr(store, method)).bind(**arguments)
@@ -97,11 +110,12 @@ def answer(
         store.query_into(into, abandoned, **arguments)
     else:
         into.write(_result(method).dump_json(getattr(store, method)(**arguments)))
+    return None
 
 
 @cache
 def _arguments(method: str) -> TypeAdapter[Any]:
-    hints = {name: hint for name, hint in _hints(method).items() if name != "return"}
+    hints = {name: hint for name, hint in _hints(method).items() if name not in ("return", "file")}
     return TypeAdapter(TypedDict(method, hints, total=False))  # type: ignore[operator]
 
 

@@ -121,22 +121,33 @@ MIGRATIONS = (_CREATE_TABLES,)
 def migrate(cursor: DuckDBPyConnection, name: str) -> None:
     """Bring a store to the current format, all at once or not at all."""
     version = _format_of(cursor, name)
+    _insist_on_known(name, version)
+    if version < len(MIGRATIONS):
+        _apply(cursor, version, len(MIGRATIONS))
+
+
+def create(cursor: DuckDBPyConnection, name: str, version: int) -> None:
+    """Make an empty store of a format that may be an earlier one."""
+    _insist_on_known(name, version)
+    _apply(cursor, 0, version)
+
+
+def _insist_on_known(name: str, version: int) -> None:
     if version > len(MIGRATIONS):
         raise SpanscoreError(
             f"{name} has format {version}, from a newer spanscore; this one reads up to format "
             f"{len(MIGRATIONS)}. Upgrade spanscore, or name another store with --db."
         )
-    if version == len(MIGRATIONS):
-        return
+
+
+def _apply(cursor: DuckDBPyConnection, start: int, version: int) -> None:
     cursor.execute("BEGIN")
     cursor.execute("CREATE SCHEMA IF NOT EXISTS internal")
-    for migration in MIGRATIONS[version:]:
+    for migration in MIGRATIONS[start:version]:
         cursor.execute(migration)
-    for view, query in VIEWS.items():
+    for view, query in VIEWS.items() if version == len(MIGRATIONS) else ():
         cursor.execute(f"CREATE OR REPLACE VIEW {view} AS {query}")
-    cursor.execute(
-        f"CREATE OR REPLACE TABLE internal.format AS SELECT {len(MIGRATIONS)} AS version"
-    )
+    cursor.execute(f"CREATE OR REPLACE TABLE internal.format AS SELECT {version} AS version")
     cursor.execute("COMMIT")
 
 

@@ -5,8 +5,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
+from spanscore.analysis.labels.feedback import Feedback, save_feedback
 from spanscore.store import results
-from spanscore.store.api import Store
+from spanscore.web.workbench import Workbench
 
 MAX_ROWS = 10_000
 
@@ -25,7 +26,8 @@ class Problem(BaseModel):
     error: str
 
 
-def router(store: Store) -> APIRouter:
+def router(bench: Workbench) -> APIRouter:
+    store = bench.store
     api = APIRouter(prefix="/api", responses={400: {"model": Problem}, 503: {"model": Problem}})
 
     @api.post("/sql", response_model=SqlResult)
@@ -38,5 +40,11 @@ def router(store: Store) -> APIRouter:
             "truncated": table.num_rows > MAX_ROWS,
         }
         return Response(results.to_json(result), media_type="application/json")
+
+    @api.post("/labels", status_code=204)
+    def labels(feedback: Feedback) -> None:
+        """Store what one of the agent's users said of a trace or a session."""
+        known = [task for pack in bench.scoring.packs for task in pack.tasks]
+        save_feedback(store, feedback, known)
 
     return api

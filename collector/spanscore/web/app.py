@@ -22,7 +22,6 @@ from spanscore.web.console import routes as console
 from spanscore.web.dashboards import routes as dashboards
 from spanscore.web.evaluate import routes as evaluate
 from spanscore.web.guard import SameSiteGuard
-from spanscore.web.labels import routes as labels
 from spanscore.web.packs import routes as packs
 from spanscore.web.rendering import add_static_files
 from spanscore.web.review import routes as review
@@ -35,7 +34,7 @@ MAX_API_BODY_BYTES = 2 << 20
 
 _AREAS = (
     *(dashboards, alerts, traces, console, evaluate, progress, runs),
-    *(review, labels, calibration, stage_forms, packs, settings),
+    *(review, calibration, stage_forms, packs, settings),
 )
 _TITLES = {404: "Not found", 503: "The store is out of reach"}
 _WRONG_PATH = (
@@ -57,7 +56,7 @@ def create_app(
         # The shell that starts a collector often has OTEL_* set for the agent.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
-    app.include_router(api.router(store))
+    app.include_router(api.router(bench))
     for area in _AREAS:
         app.include_router(area.router(bench), include_in_schema=False)
     add_static_files(app)

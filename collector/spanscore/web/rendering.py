@@ -11,8 +11,10 @@ from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from spanscore.analysis.alerts import notices
 from spanscore.analysis.reports.figures import between, written
 from spanscore.analysis.reports.run.item_details import item_blocks
+from spanscore.analysis.reports.run.totals import corrected_in_words
 from spanscore.analysis.reports.text import one_line
 from spanscore.evals.wording import counted
 from spanscore.web import blocks, formats
@@ -75,6 +77,8 @@ _templates.filters.update(
     one_line=one_line,
     written=written,
     between=between,
+    alert_title=notices.title,
+    corrected=corrected_in_words,
 )
 _templates.globals.update(
     plotly_url=_PLOTLY_URL,

@@ -23,12 +23,16 @@ def plain_text(text: str) -> Response:
     return PlainTextResponse(text, headers=_HEADERS)
 
 
+def safe_name(name: str) -> str:
+    stem, _, suffix = _UNSAFE_IN_A_NAME.sub("_", name).rpartition(".")
+    return f"{stem.strip('. ')[:80] or 'download'}.{suffix[:20]}"
+
+
 def download(name: str, write: Callable[[Path], object]) -> Response:
     """`write` is given a path that ends in the name's suffix."""
-    stem, _, suffix = _UNSAFE_IN_A_NAME.sub("_", name).rpartition(".")
-    name = f"{stem.strip('. ')[:80] or 'download'}.{suffix}"
+    name = safe_name(name)
     folder = TemporaryDirectory(prefix="spanscore-")  # which also goes if `write` raises
-    path = Path(folder.name, f"file.{suffix}")
+    path = Path(folder.name, f"file{Path(name).suffix}")
     write(path)
     kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
     return FileResponse(path, 200, _HEADERS, kind, BackgroundTask(folder.cleanup), filename=name)

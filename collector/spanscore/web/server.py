@@ -7,12 +7,14 @@ import signal
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import uvicorn
 from prometheus_client import CollectorRegistry, Gauge
 from starlette.types import ASGIApp
 
+from spanscore.analysis.alerts.watcher import Watcher
 from spanscore.errors import SpanscoreError
 from spanscore.evals import reextraction
 from spanscore.evals.live.catalogue import Catalogue
@@ -24,6 +26,7 @@ from spanscore.otlp.grpc import start_grpc
 from spanscore.otlp.intake import Intake
 from spanscore.store import sharing
 from spanscore.store.writer import Writer
+from spanscore.web import links
 from spanscore.web.app import create_app
 from spanscore.web.dashboards.vitals import Vitals
 from spanscore.web.options import ServerOptions
@@ -77,7 +80,11 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             grpc_url = _url(options.host, grpc.port)
         background = Background(options.db, options.limits.daily_caps)
         vitals = parts.enter_context(closing(Vitals(intake.tally, store)))
-        bench = Workbench(options, store, intake, scoring, background, vitals, packs, settings)
+        alerts = Watcher(store, packs.live, partial(_address_of_alert, url))
+        parts.callback(alerts.close)
+        bench = Workbench(
+            options, store, intake, scoring, background, vitals, packs, settings, alerts
+        )
         app = create_app(bench, store, registry, instance)
         await parts.enter_async_context(_serving(app, listener))
         parts.push_async_callback(asyncio.to_thread, background.close)  # while it can still save
@@ -148,6 +155,10 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _address_of_alert(base: str, trace_id: str | None) -> str:
+    return base + (links.url("/traces", trace_id) if trace_id else links.url("/alerts"))
 
 
 def _url(host: str, port: int) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi.responses import HTMLResponse
 
+from spanscore.analysis.alerts.watcher import Watcher
 from spanscore.evals.live.catalogue import Catalogue
 from spanscore.evals.live.scoring import LiveScoring
 from spanscore.evals.live.settings import Settings
@@ -27,6 +28,7 @@ class Workbench:
     vitals: Vitals
     packs: Catalogue
     settings: Settings
+    alerts: Watcher
 
     @property
     def overrides(self) -> Overrides:

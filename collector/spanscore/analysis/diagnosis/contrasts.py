@@ -25,7 +25,9 @@ _OF_TOOLS = ("tool", "tool_error")
 # spans are the items, else an item with its repeats in every run.
 _FEATURES = f"""
     WITH judged AS (
-        SELECT {_ITEM}, {OVERALL_SQL} AS verdict FROM scores WHERE {_OF_RUNS} GROUP BY ALL
+        SELECT {_ITEM}, {OVERALL_SQL} AS verdict FROM scores WHERE {_OF_RUNS}
+            AND ($stage IS NULL OR stage = $stage AND coalesce(trace_id, item_id) IN {among("only")})
+        GROUP BY ALL
         HAVING verdict IN ('passed', 'failed')),
     clustered AS (
         SELECT {_ITEM}, verdict, trace_id, session_id, metadata,
@@ -94,8 +96,12 @@ class Contrasts(NamedTuple):
     tested: int
 
 
-def contrasts_of(store: Store, run_ids: Sequence[str]) -> Contrasts:
-    table = store.query(_FEATURES, {"runs": as_list(run_ids)}, timeout=600)
+def contrasts_of(
+    store: Store, run_ids: Sequence[str], *, stage: str | None = None, only: Sequence[str] = ()
+) -> Contrasts:
+    """With a `stage`, by its outcomes, and on `only` these traces or sessions."""
+    asked = {"runs": as_list(run_ids), "stage": stage, "only": as_list(only)}
+    table = store.query(_FEATURES, asked, timeout=600)
     if table["failed"][0].values is None:
         return Contrasts([], 0)
     tried = list(_tried(table))

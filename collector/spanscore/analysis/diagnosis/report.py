@@ -74,7 +74,7 @@ def diagnosis_report(diagnosis: Diagnosis, proposals: Sequence["Proposal"] | Non
             for cause in diagnosis.causes
         ],
         "features_tested": diagnosis.contrasts.tested,
-        "contrasts": list(map(_contrast_data, diagnosis.contrasts.found)),
+        "contrasts": list(map(contrast_data, diagnosis.contrasts.found)),
         "proposals": None if proposals is None else [one._asdict() for one in proposals],
     }
     runs = listed(diagnosis.run_ids, most=3)
@@ -157,15 +157,16 @@ def _contrasts(contrasts: Contrasts) -> Iterator[Block]:
         return
     shown = contrasts.found[:_MOST_CONTRASTS]
     rows = [
-        [_feature(one), share(one.with_it), share(one.without), _chance(one.p)] for one in shown
+        [feature_in_words(one), share(one.with_it), share(one.without), _chance(one.p)]
+        for one in shown
     ]
     header = ["feature", "fail with it", "fail without it", "p"]
     yield Table(header, rows, (1, 2, 3), more=len(contrasts.found) - len(shown))
     yield Text(f"Each p allows for the {tested} tested. What goes with failing need not cause it.")
     charted = shown[:_MOST_CHARTED]
     series = {
-        "with it": [Mark(_feature(one), one.with_it.rate) for one in charted],
-        "without it": [Mark(_feature(one), one.without.rate) for one in charted],
+        "with it": [Mark(feature_in_words(one), one.with_it.rate) for one in charted],
+        "without it": [Mark(feature_in_words(one), one.without.rate) for one in charted],
     }
     yield Chart("bars", "Share of items that fail", series)
 
@@ -174,11 +175,11 @@ def _chance(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _feature(one: Contrast) -> str:
+def feature_in_words(one: Contrast) -> str:
     return _FEATURES.get(one.kind, f"{one.kind} {{value}}").format(key=one.key, value=one.value)
 
 
-def _contrast_data(one: Contrast) -> dict[str, Any]:
+def contrast_data(one: Contrast) -> dict[str, Any]:
     sides = {"with": one.with_it, "without": one.without}
     shares = {name: {**side._asdict(), "rate": side.rate} for name, side in sides.items()}
     return {"kind": one.kind, "key": one.key, "value": one.value, **shares, "p": one.p}

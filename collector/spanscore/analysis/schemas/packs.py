@@ -41,7 +41,6 @@ def pack_schema() -> JsonSchemaValue:
             parts[ref["$ref"].rpartition("/")[2]].pop("required", None)
         _describe(parts[section], key, own)
     parts["StageSpec"]["required"] = parts["AggregatorSpec"]["required"] = ["name"]
-    del parts["JudgeSpec"]["required"]
     stages = {"pipeline": {"type": "array", "items": {"required": ["scorer"]}}}
     native = parts.pop("PackSpec") | {
         "if": {"anyOf": [{"required": [key]} for key in ("extends", "matrix", "judges")]},

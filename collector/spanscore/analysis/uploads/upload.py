@@ -62,7 +62,7 @@ class Upload:
 class Uploads:
     def __init__(self, store: Store, db: Path) -> None:
         self.store, self.shelf = store, Shelf(store, "upload", Upload)
-        self.root = db.absolute().with_name(f"{db.name}.uploads")
+        self.root = uploads_folder(db)
         self.lock = threading.RLock()
 
     def get(self, upload_id: str) -> Upload:
@@ -93,3 +93,7 @@ class Uploads:
         """With files called by their names, and not by where the server keeps them."""
         folder = str(self.folder(upload))
         return str(message).replace(f"{folder}/", "").replace(folder, upload.name)
+
+
+def uploads_folder(db: Path) -> Path:
+    return db.absolute().with_name(f"{db.name}.uploads")

@@ -7,7 +7,7 @@ from datetime import datetime
 from statistics import fmean
 from typing import Any
 
-from spanscore.evals.labels.records import tasks_of
+from spanscore.evals.labels.records import FAIR, SOURCES, tasks_of
 from spanscore.evals.outcomes import read_manifest
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.stats.correction import Labelled, corrected_rate
@@ -15,9 +15,9 @@ from spanscore.store.api import Store, among, as_list
 
 Record = dict[str, Any]
 
-_FAIR = """
+_FAIR = f"""
     FROM (SELECT *, coalesce(drawn_until, labelled_at) AS until FROM main.labels)
-    WHERE chosen_by IN ('random', 'stratified') AND source <> 'feedback' AND passed IS NOT NULL"""
+    WHERE chosen_by IN {FAIR} AND source <> 'feedback' AND passed IS NOT NULL"""
 # A judge that answers several tasks has a verdict on each.
 _OUTCOME = """CASE details -> 'verdicts' ->> $pointer
     WHEN 'true' THEN 'passed' WHEN 'false' THEN 'failed' ELSE outcome END"""
@@ -28,7 +28,6 @@ _FRAME = """
     SELECT subject FROM main.items WHERE run_id IN (
         SELECT r.run_id FROM runs r, runs s WHERE s.run_id = $sampled
         AND (r.run_id = s.run_id OR r.live AND s.live AND r.pack = s.pack))"""
-_KINDS = {"human": "human", "model": "model-made", "script": "scripted"}
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,7 @@ class _Stage:
         passed, items, by_item = int(counts["k"]), counts["n"], _by_item(used)
         if len(by_item) > items or not (found := corrected_rate(passed, items, by_item)):
             return None
-        kinds = [kind for name, kind in _KINDS.items() if any(o["source"] == name for o in used)]
+        kinds = [kind for name, kind in SOURCES.items() if any(o["source"] == name for o in used)]
         return Correction(
             **{name: self._parameters[name] for name in ("pack", "stage", "task")},
             items=items,

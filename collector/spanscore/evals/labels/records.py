@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
+from spanscore.errors import DataError
+from spanscore.evals.datasets.values import plain
 from spanscore.evals.packs.task import Answer, Task
 from spanscore.evals.wording import storable
 from spanscore.store.api import Store
@@ -13,8 +15,12 @@ from spanscore.store.rows import LabelRow
 
 # Who or what gave a label. Feedback is from the agent's own users.
 Source = Literal["human", "model", "script", "feedback"]
-# How its item came to be labelled. Only the first two are a fair sample.
+SOURCES = {"human": "human", "model": "model-made", "script": "scripted"}  # in words
+# How its item came to be labelled.
 ChosenBy = Literal["random", "stratified", "uncertain", "picked"]
+FAIR = ("random", "stratified")
+
+LONGEST_NAME = 100
 
 _TASKS = TypeAdapter(list[Task])
 
@@ -56,7 +62,7 @@ def label_row(
         task=task.name,
         rater=storable(rater),
         source=source,
-        value=None if answer is None else json.dumps(answer),
+        value=None if answer is None else json.dumps(plain(answer), ensure_ascii=False),
         passed=None if answer is None else task.passes(answer),
         note=storable(note) if note else None,
         **choice._asdict(),
@@ -68,3 +74,11 @@ def tasks_of(store: Store, run_id: str) -> list[Task]:
     query = "SELECT tasks::TEXT FROM runs WHERE run_id = $run AND tasks IS NOT NULL"
     found = store.query(query, {"run": run_id})[0].to_pylist()
     return _TASKS.validate_json(found[0]) if found else []
+
+
+def tidy_name(typed: str, of: str) -> str:
+    """Raises DataError for one that is empty, long or unprintable."""
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
+        raise DataError(f"Give {of} a name, of up to {LONGEST_NAME} printable characters.")
+    return name

@@ -55,6 +55,10 @@ class Catalogue:
         self._closed.set()
         self._watcher.join()
 
+    def live(self) -> list[Pack]:
+        """As they were last loaded, which may differ from those that score in a key alone."""
+        return [one.pack for one in self._switched_on() if one.pack]
+
     def entries(self) -> dict[str, Entry]:
         return listed(self._given, self._saved.all(), self._switched_on())
 

@@ -42,9 +42,9 @@ def confine(document: Document) -> None:
     """Raises PackError, before anything that the pack names has been looked for."""
     for place, deed in _REFUSED.items():
         if _at(document.data, place) is not None:
-            _refuse(document, place, deed)
+            refuse_deed(document, place, deed)
     if str(_at(document.data, ("ingestion", "type"))).strip() in _INGESTERS_WITH_PATHS:
-        _refuse(document, ("ingestion", "type"), "run Python or read a folder")
+        refuse_deed(document, ("ingestion", "type"), "run Python or read a folder")
     document.finish()
 
 
@@ -54,7 +54,7 @@ def confine_models(document: Document) -> None:
     positions = range(len(stages) if isinstance(stages, list) else 0)
     for place in (*_MODEL_BLOCKS, *(("pipeline", position, "judge") for position in positions)):
         if _at(document.data, (*place, "api_base")) is not None:
-            _refuse(document, (*place, "api_base"), "send data to an address")
+            refuse_deed(document, (*place, "api_base"), "send data to an address")
         if _at(document.data, (*place, "api_key")) is not None:  # it may be to another's account
             document.problem((*place, "api_key"), "take the key out, and type it in under Settings")
         for at, name in _names(_at(document.data, place), place):
@@ -68,7 +68,7 @@ def check_model(name: str) -> None:
         raise PackError(f"{name!r} cannot be used here. {_HOW_TO_NAME}")
 
 
-def _refuse(document: Document, place: Place, deed: str) -> None:
+def refuse_deed(document: Document, place: Place, deed: str) -> None:
     document.problem(place, f"{place[-1]}: a pack from the browser cannot {deed}. {MEND}")
 
 

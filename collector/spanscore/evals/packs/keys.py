@@ -16,9 +16,14 @@ _SHORTEST_KEY = 12  # a shorter one may be an ordinary word, such as `ollama`
 
 
 def keys_in(data: Any) -> list[str]:
-    """Every `api_key` in a pack, and whatever has the name of a secret in its target or matrix."""
-    under = [data.get("target"), data.get("matrix")] if isinstance(data, dict) else []
-    return _api_keys(data) + [key for key in _secrets(under) if not VARIABLE.search(key)]
+    """Every `api_key` and webhook, and whatever has the name of a secret in a target or matrix."""
+    own = data if isinstance(data, dict) else {}
+    rules = own["alerts"] if isinstance(own.get("alerts"), list) else []
+    hooks = [
+        str(one["webhook"]).strip() for one in rules if isinstance(one, dict) and one.get("webhook")
+    ]
+    secrets = _secrets([own.get("target"), own.get("matrix")]) + hooks
+    return _api_keys(data) + [key for key in secrets if not VARIABLE.search(key)]
 
 
 def without_keys(text: str, keys: Sequence[str]) -> str:

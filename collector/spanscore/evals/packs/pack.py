@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from spanscore.evals.judge import NO_EMBEDDER, NO_JUDGE, Embedder, Judge
-from spanscore.evals.packs.alerts import Alert
+from spanscore.evals.packs.alert import Alert
 from spanscore.evals.packs.prompts import Registry
 from spanscore.evals.packs.run_if import Condition
 from spanscore.evals.packs.schema import Fields, Gate, Generation, ModelSpec, Reporting, Select

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from spanscore.evals.config_types import PackFile
-from spanscore.evals.packs.alerts import Alert
+from spanscore.evals.packs.alert import Alert
 from spanscore.evals.packs.section import Fraction, Section, Text, Texts
 from spanscore.evals.packs.task import Task
 from spanscore.evals.template import Template

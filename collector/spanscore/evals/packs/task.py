@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, Self
 
@@ -67,7 +68,7 @@ class Task(Section):
     def read(self, given: object) -> Answer:
         """An answer in its one spelling, however it was typed. Raises ValueError."""
         if self.type == "labels":
-            chosen = set(map(self._choice, self._several(given)))
+            chosen = set(map(self._choice, several(given, self.labels)))
             return [label for label in self.labels if label in chosen]
         if given is None or isinstance(given, list | dict):
             raise ValueError(f"{self.name} takes one answer")
@@ -85,16 +86,6 @@ class Task(Section):
             return found
         raise ValueError(f"{self.name} takes {', '.join(self.choices)}, not {str(given)[:60]!r}")
 
-    def _several(self, given: object) -> list[object]:
-        """A list, its JSON, or names with semicolons between. FALSE is MetaEvaluator's blank."""
-        if isinstance(given, str):
-            text, given = given, given.split(";")
-            with suppress(ValueError, RecursionError):
-                given = json.loads(text) if text.lstrip().startswith("[") else given
-        members = given if isinstance(given, list) else [given]
-        blanks = {"", "FALSE"}.difference(self.labels)
-        return [one for one in members if str(one).strip() not in blanks]
-
     def _number(self, given: object) -> float:
         low, high = self.scale or (-math.inf, math.inf)
         with suppress(ValueError):
@@ -102,3 +93,14 @@ class Task(Section):
                 return number
         within = f" from {low:g} to {high:g}" if self.scale else ""
         raise ValueError(f"{self.name} takes a number{within}, not {str(given)[:60]!r}")
+
+
+def several(given: object, labels: Sequence[str] = ()) -> list[object]:
+    """A list, its JSON, or names with semicolons between. FALSE is MetaEvaluator's blank."""
+    if isinstance(given, str):
+        text, given = given, given.split(";")
+        with suppress(ValueError, RecursionError):
+            given = json.loads(text) if text.lstrip().startswith("[") else given
+    members = given if isinstance(given, list) else [given]
+    blanks = {"", "FALSE"}.difference(labels)
+    return [one for one in members if str(one).strip() not in blanks]

@@ -73,6 +73,7 @@ def router(bench: Workbench) -> APIRouter:
             "dashboards/dashboard.html",
             **view._asdict(),
             name=name,
+            alerts=bench.alerts,
             dashboard=dashboard,
             dashboards=dashboards,
             edition=edition[:12],

@@ -1,0 +1,1 @@
+"""A pack's alert rules: checked on live traffic by a server, or tried on stored history."""
