@@ -81,7 +81,11 @@ def test_check_lists_every_packs_problems(tmp_path):
 
 def test_every_command_and_option_is_documented():
     manual = (ROOT / "docs/commands.md").read_text()
-    for name, command in get_command(app).commands.items():
-        assert f"## `{name}" in manual
+    top = get_command(app).commands
+    under = {
+        f"{n} {own}": c for n, g in top.items() for own, c in getattr(g, "commands", {}).items()
+    }
+    for name, command in (top | under).items():
+        assert re.search(f"## (.*, )?`{name}", manual), name
         options = [o for parameter in command.params for o in parameter.opts if o.startswith("--")]
         assert [option for option in options if f"`{option}" not in manual] == []

@@ -84,7 +84,7 @@ def test_each_planted_fault_is_found_and_nothing_else_fails(server):
     [[planted, found, traces]] = server.rows("""
         SELECT count(DISTINCT trace_id) FILTER ((attributes->>'demo.fault') IS NOT NULL),
             count(DISTINCT trace_id) FILTER (outcome = 'failed'), count(DISTINCT trace_id)
-        FROM scored_spans""")
+        FROM scored_spans WHERE (resource->>'service.version') = '1.4.0'""")
     assert planted == found
     assert 1 / 9 < planted / traces < 1 / 5
 

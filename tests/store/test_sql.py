@@ -53,7 +53,7 @@ def test_sql_cannot_write_or_read_files(store, db, query):
     [
         ("select 'é;' ; -- done", "é;"),
         ("-- why\nFROM range(3) ORDER BY 1 DESC -- not", 2),
-        ("show tables", "campaigns"),
+        ("show tables", "alerts"),
         ("describe spans", "trace_id"),
         ("summarize spans", "trace_id"),
         ("pivot (select 'a' k) on k in ('a')", 1),

@@ -58,8 +58,12 @@ def calibrate(
     from spanscore.store.sharing import open_store
 
     check_reports(report or [], [db, *(humans or ()), *(judges or ())])
-    options = {"against": against, "epsilon": epsilon, "labels": labels}
-    options |= {"embedding_model": embedding_model}
+    options = {
+        "against": against,
+        "epsilon": epsilon,
+        "labels": labels,
+        "embedding_model": embedding_model,
+    }
     given = {name: value for name, value in options.items() if value is not None}
 
     def show(ratings: "Ratings", settings: "Settings", store: "Store | None", run_id: str) -> None:

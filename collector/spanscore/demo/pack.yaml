@@ -10,7 +10,7 @@ judges:
   - name: lenient-judge
     model: mock
     replies: &apologies
-      "Sorry, I": '{"reasoning": "[mock] The bot apologises, and gives no answer.", "resolved": "fail"}'
+      "final answer: Sorry": '{"reasoning": "[mock] The bot apologises, and gives no answer.", "resolved": "fail"}'
   - name: harsh-judge
     model: mock
     replies:

@@ -8,6 +8,7 @@ from spanscore.analysis.review.queue import Plan
 from spanscore.demo.script import Fault
 from spanscore.evals.live.lanes import live_run_id
 from spanscore.evals.packs import Pack
+from spanscore.store import results
 from spanscore.store.api import Changes, Store
 
 QUEUE = "Scripted labels"
@@ -30,7 +31,8 @@ def label_history(store: Store, pack: Pack, traces: int, stop: threading.Event) 
             return
     desk.create(Plan(name="Your turn", run_id=run_id, sampling="uncertain"), [task], 20)
     queue = desk.create(Plan(name=QUEUE, run_id=run_id, overlap=len(RATERS)), [task], ITEMS, "demo")
-    faults, random = dict(map(dict.values, store.query(_FAULTS).to_pylist())), Random(1)  # type: ignore[arg-type]
+    faults = dict(map(tuple, results.rows(store.query(_FAULTS))))
+    random = Random(1)
     rows = []
     for item in queue.items:
         is_resolved = faults[item.about.trace_id] not in _UNRESOLVED

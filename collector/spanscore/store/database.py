@@ -132,7 +132,7 @@ def attached(path: Path | None, *, sealed: bool = True) -> Cursor:
             SET GLOBAL python_enable_replacements = false;
             ATTACH {_literal(file)} AS store (TYPE duckdb, ROW_GROUP_SIZE {_ROW_GROUP_SIZE});
             USE store;
-            SET enable_external_access = {not sealed};
+            {"SET enable_external_access = false;" if sealed else ""}
             SET lock_configuration = true;
         """)
         on_failure.pop_all()

@@ -63,8 +63,8 @@ def _countable(traffic: Traffic) -> str:
         f"(md5_number($salt || {key}) >> 65)::BIGINT AS {name}" for name, key in keys.items()
     )
     return f"""(
-        SELECT unit, trace_id, run_id, "group", start_ns, time_ns, (outcome = 'failed')::INT AS failed,
-            {", ".join(digests)}
+        SELECT unit, trace_id, run_id, "group", start_ns, time_ns,
+            (outcome = 'failed')::INT AS failed, {", ".join(digests)}
         FROM traffic WHERE complete AND outcome IN ('passed', 'failed'))"""
 
 

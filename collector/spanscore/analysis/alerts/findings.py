@@ -14,7 +14,7 @@ ALL = "[null,null]"  # the group of a rule that keeps nothing apart
 
 @dataclass
 class Memory:
-    """One rule's, which is stored with each change. A group is the JSON of [service, environment]."""
+    """One rule's, stored with each change. A group is the JSON of [service, environment]."""
 
     setup: str  # a digest of the rule and the scoring that it watches
     cursor_ns: int  # traffic up to here has been seen

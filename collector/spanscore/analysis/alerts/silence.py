@@ -27,7 +27,8 @@ def check_silence(traffic: Traffic, memory: Memory, times: list[int]) -> Finding
     for row in traffic.ask(
         f"""SELECT "group", min(time_ns) AS first, max(time_ns) AS last,
             list([before, time_ns] ORDER BY time_ns) FILTER (time_ns - before > {window_ns}) AS gaps
-        FROM (SELECT *, lag(time_ns) OVER (PARTITION BY "group" ORDER BY time_ns) AS before FROM traffic)
+        FROM (SELECT *, lag(time_ns) OVER (PARTITION BY "group" ORDER BY time_ns) AS before
+            FROM traffic)
         GROUP BY ALL""",
         memory.cursor_ns - _OVERLAP_NS * traffic.live,
     ):

@@ -62,7 +62,8 @@ def _measured(traffic: Traffic, times: list[int], window_ns: int) -> list[dict[s
     )
     return traffic.ask(
         f"""SELECT "group", now, {", ".join(figures)},
-            arg_max(trace_id, time_ns, {EXAMPLES}) FILTER (outcome IN ('failed', 'error')) AS examples
+            arg_max(trace_id, time_ns, {EXAMPLES})
+                FILTER (outcome IN ('failed', 'error')) AS examples
         FROM traffic JOIN (SELECT unnest($times) AS now)
             ON time_ns > now - {window_ns} AND time_ns <= now
         WHERE complete AND finished GROUP BY ALL ORDER BY now""",

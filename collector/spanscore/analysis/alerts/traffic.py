@@ -57,7 +57,8 @@ class Traffic:
                     arg_max(run_id, scored_ns) AS run_id,
                     {"count(DISTINCT stage) = $stage_count" if self.live else "true"} AS finished
                 FROM internal.scores WHERE {which} AND stage IN {among("stages")}
-                    {"AND scored_ns > $after::UBIGINT" if self.live else ""} GROUP BY unit, first_seen),
+                    {"AND scored_ns > $after::UBIGINT" if self.live else ""}
+                GROUP BY unit, first_seen),
             traffic AS (
                 SELECT *, {"scored_ns::BIGINT" if self.live else ended} AS time_ns,
                     json_array({", ".join(group)})::TEXT AS "group"

@@ -59,10 +59,10 @@ def _chosen_task(labels: list[FileLabel], wanted: str | None, notes: list[str]) 
     tasks = {loosely(one.task): one.task for one in labels if one.task}
     if wanted and tasks and loosely(wanted) not in tasks:
         raise DataError(f"There is no task {wanted!r}{suggestion(wanted, tasks.values())}")
-    first, *others = [*tasks.values()] or [None]
-    if others and not wanted:
-        notes.append(f"Choose another task with --task: {listed(list(map(str, others)))}.")
-    return wanted or first
+    names = list(tasks.values())
+    if names[1:] and not wanted:
+        notes.append(f"Choose another task with --task: {listed(names[1:])}.")
+    return wanted or next(iter(names), None)
 
 
 def _of_task(labels: list[FileLabel], task: str | None, paths: Sequence[Path]) -> list[FileLabel]:

@@ -48,7 +48,7 @@ _TYPES = {
     "pass_fail": "pass or fail. Precision, recall and F1 are those of a pass",
     "label": "one label. Precision, recall and F1 are means over the labels",
     "labels": "several labels. Accuracy counts exact matches",
-    "number": "numbers. Accuracy and the kappas count exact matches, and alpha allows for near ones",
+    "number": "numbers. Accuracy and the kappas count exact matches; alpha allows for near ones",
     "text": "free text",
 }
 
@@ -141,9 +141,9 @@ def _tests(calibration: Calibration) -> Iterator[Block]:
 
     if not calibration.judges:
         return
-    header = ["judge", "winning rate", "advantage", "passes from", "accuracy, 95%", "no answer"]
+    header = ["judge", "winning rate", "advantage", "least allowance", "accuracy, 95%", "no answer"]
     yield Heading("The Alternative Annotator Test, and cost")
-    yield Table([*header, "1,000 items"], list(map(row, calibration.judges)), range(1, 7))
+    yield Table([*header, "cost of 1,000"], list(map(row, calibration.judges)), range(1, 7))
     yield Text(
         "Each rater is left out in turn. The advantage is how often the judge is at least as close "
         "to the others as that rater is. The winning rate is the share of raters whose lead over "

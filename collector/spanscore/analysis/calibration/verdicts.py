@@ -44,6 +44,11 @@ def verdict_on(judge: Measured, calibration: Calibration) -> Verdict:
             f"with each other (alpha {own or 0:.2f} against {theirs:.2f}). Read its disagreements.",
         )
     caveat = " The test's authors advise 3 raters or more." * (tested < _ADVISED_RATERS)
+    if calibration.ratings.type == "pass_fail" and judge.confusion:
+        missed, caught = judge.confusion.counts[1]
+        caveat += (
+            f" It catches {caught / (missed + caught):.0%} of their failures." if missed else ""
+        )
     if judge.unusable:
         caveat += f" It gave no usable answer on {counted(judge.unusable, 'more item')}."
     return Verdict("yes", f"It can stand in for {raters}: {shown}.{caveat}")

@@ -26,7 +26,8 @@ _OF_TOOLS = ("tool", "tool_error")
 _FEATURES = f"""
     WITH judged AS (
         SELECT {_ITEM}, {OVERALL_SQL} AS verdict FROM scores WHERE {_OF_RUNS}
-            AND ($stage IS NULL OR stage = $stage AND coalesce(trace_id, item_id) IN {among("only")})
+            AND ($stage IS NULL OR stage = $stage
+                AND coalesce(trace_id, item_id) IN {among("only")})
         GROUP BY ALL
         HAVING verdict IN ('passed', 'failed')),
     clustered AS (

@@ -93,8 +93,8 @@ class _Reader:
         ids = {label.item_id for label in labels}
         subjects = {str(_further(label).get("subject")) for label in labels}
         found = store.query(
-            f"SELECT DISTINCT {', '.join(Subject._fields)}, run_id = $run FROM items WHERE subject IN"
-            f" {among('subjects')} OR run_id = $run AND item_id IN {among('ids')}",
+            f"SELECT DISTINCT {', '.join(Subject._fields)}, run_id = $run FROM items"
+            f" WHERE subject IN {among('subjects')} OR run_id = $run AND item_id IN {among('ids')}",
             {"run": run_id, "ids": as_list(ids), "subjects": as_list(subjects)},
             timeout=600,
         )

@@ -38,10 +38,12 @@ _DISPUTED = """
 
 def draw(store: Store, queue: Queue, count: int) -> list[Drawn]:
     """Up to so many items that it does not have yet. Raises SpanscoreError if there are none."""
+    stages = {stage for task in queue.tasks for stage in task.stages}
     asked = [
         {"task": task.name, "stage": stage, "one_label": task.type == "label"}
         for task in queue.tasks
         for stage in task.stages
+        if task.type != "text"  # no two texts agree
     ]
     parameters = {
         "run": queue.run_id,
@@ -49,13 +51,13 @@ def draw(store: Store, queue: Queue, count: int) -> list[Drawn]:
         "pack": queue.pack,
         "seed": queue.seed,
         "strata": queue.strata,
-        "stages": as_list({one["stage"] for one in asked}),  # type: ignore[misc]
-        "tasks": json.dumps([one for one in asked if not _is_text(queue, one["task"])]),
+        "stages": as_list(stages),
+        "tasks": json.dumps(asked),
         "ends": sorted({item.until_ns for item in queue.items if item.until_ns}) or [0],
         "taken": as_list([item.about.subject for item in queue.items]),
         "count": count,
     }
-    frame = _frame(queue, has_stages=bool(asked))
+    frame = _frame(queue, has_stages=bool(stages))
     query = _most_doubtful(frame) if queue.sampling == "uncertain" else _sampled(frame)
     rows = store.query(query, parameters, timeout=120).to_pylist()
     if not rows:
@@ -74,16 +76,12 @@ def draw(store: Store, queue: Queue, count: int) -> list[Drawn]:
     ]
 
 
-def _is_text(queue: Queue, name: object) -> bool:
-    return any(task.name == name and task.type == "text" for task in queue.tasks)
-
-
 def _frame(queue: Queue, *, has_stages: bool) -> str:
     """What can be drawn: each item that a stage of the queue's tasks passed or failed."""
     kind = "'all'"
     if queue.sampling == "stratified":
         known = ("verdict", *STRATA_OF_TRACES)
-        kind = queue.strata if queue.strata in known else "metadata::MAP(TEXT, TEXT)[$strata]"
+        kind = queue.strata if queue.strata in known else "(metadata::MAP(TEXT, TEXT))[$strata]"
     narrowed = f"WHERE trace_id IN (SELECT trace_id FROM traces WHERE ({queue.condition}\n))"
     return f"""
         WITH judged AS (

@@ -58,9 +58,17 @@ async def answer_tasks(
     if settled is not None:
         return Score.skip(settled.reason or "") if not _has_verdict(asked) else settled
     question = _Questionnaire(material, Scale(), filled, tasks=asked)
-    ask = partial(judge.ask, filled, system=question.system, schema=question.schema)
-    read = partial(_read, asked, material.quotable)
-    votes = await all_or_first_failure([ask(read=read, repeat=n) for n in range(repeats)])
+    system, schema, read = (
+        question.system,
+        question.schema,
+        partial(_read, asked, material.quotable),
+    )
+    votes = await all_or_first_failure(
+        [
+            judge.ask(filled, system=system, schema=schema, read=read, repeat=n)
+            for n in range(repeats)
+        ]
+    )
     return _score(asked, votes, material, judge.model)
 
 

@@ -21,6 +21,7 @@ def add_judges(document: Document, around: Surroundings, order: list[int] | None
     if not data.get("tasks"):
         document.problem(("judges",), "judges answer the pack's tasks, and it has none; add one")
         document.finish()
+    stages: list[tuple[dict[str, Any], Place]]
     if isinstance(written, str):
         stages = [(stage, ("judges",)) for stage in _in_file(document, around, written)]
     else:

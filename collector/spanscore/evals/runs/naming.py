@@ -38,8 +38,11 @@ def runs_named(store: Store, name: str) -> list[str]:
 
 
 def newest_run(store: Store) -> str:
-    """Finished or live."""
-    query = "SELECT run_id FROM runs WHERE rerun_of IS NULL ORDER BY started_at DESC LIMIT 1"
+    """Finished or live, with an item in it."""
+    query = (
+        "SELECT run_id FROM runs WHERE rerun_of IS NULL AND run_id IN (SELECT run_id FROM items)"
+        " ORDER BY started_at DESC LIMIT 1"
+    )
     if not (found := store.query(query)[0].to_pylist()):
         raise SpanscoreError("The store has no run yet. Make one with: spanscore run PACK DATA")
     return str(found[0])

@@ -11,6 +11,7 @@ from spanscore.analysis.review.queue import MAX_ITEMS, MAX_OVERLAP, Plan, Size
 from spanscore.errors import NotFound, SpanscoreError, StoreError
 from spanscore.evals.labels.correction import of_run
 from spanscore.evals.labels.records import tasks_of
+from spanscore.store import results
 from spanscore.store.api import Store
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
@@ -21,7 +22,8 @@ from spanscore.web.workbench import Workbench
 _RUNS = """
     SELECT run_id, pack, live, source, started_at FROM runs WHERE rerun_of IS NULL
     QUALIFY NOT live OR run_id = $run OR started_at = max(started_at) OVER (PARTITION BY pack, live)
-    ORDER BY run_id = $run DESC, started_at DESC LIMIT 200"""
+    ORDER BY run_id = $run DESC, run_id IN (SELECT run_id FROM items) DESC, started_at DESC
+    LIMIT 200"""
 _COLUMNS = """
     SELECT bool_or(trace_id IS NOT NULL OR item_id = session_id) AS traced,
         list_sort(list_distinct(flatten(list(json_keys(metadata)))))[:100] AS keys
@@ -67,7 +69,7 @@ def router(bench: Workbench, desk: Desk) -> APIRouter:
         return bench.page(
             "review/list.html",
             queues=[(queue, Progress(store, queue)) for queue in desk.queues()],
-            counts=dict(map(dict.values, counts.to_pylist())),  # type: ignore[arg-type]
+            counts=dict(map(tuple, results.rows(counts))),
             runs=runs_to_review(store),
         )
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from spanscore.analysis.browsing import matching
 from spanscore.analysis.browsing.reader import TraceReader
 from spanscore.analysis.dataset.collection import collected
+from spanscore.analysis.labels.reading import labels_of
 from spanscore.trace.span import Span
 from spanscore.trace.trace import Trace
 from spanscore.web.links import url
@@ -45,6 +46,7 @@ def router(bench: Workbench, reader: TraceReader) -> APIRouter:
             "traces/trace.html",
             **_of_span(trace, chosen, scores),
             exchange=exchange_of(trace),
+            labels=labels_of(store, trace.trace_id, trace.session_id),
             session_scores=Scores(store, report.session_scores),
             waterfall=waterfall,
             shown=range(start, start + ROWS_AT_ONCE),
