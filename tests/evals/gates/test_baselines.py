@@ -25,6 +25,12 @@ def test_only_what_newly_breaks_fails_the_gate(suite):
     assert [item["stage"] for item in worse["baseline"]["broken"]] == ["second", "first"]
 
 
+def test_a_long_id_keeps_its_ends_in_a_reason(suite):
+    suite.run(f"start{'x' * 490}end=p", *SAVE)
+    [reason] = suite.run(f"start{'x' * 490}end=f", *USE, expect=1)["gate"]["reasons"]
+    assert reason == f"1 item newly broke: start{'x' * 18}…{'x' * 21}end."
+
+
 @pytest.mark.parametrize("now", ["a=e b=p", "a=s b=p", "x=p y=p"])
 def test_errors_lost_scores_and_other_items_leave_it_open(suite, now):
     suite.run("a=p b=p", *SAVE)

@@ -129,6 +129,7 @@ def test_a_spreadsheet_to_a_downloaded_report(page, server, model):
     ]
     report = downloaded(page, "Download the report").decode()
     assert (str(BIG) in report, "50" in report, "<img" in report) == (True, True, False)
+    assert ".uploads" not in report
 
     page.on("dialog", lambda dialog: dialog.accept())
     press(page, "Delete")

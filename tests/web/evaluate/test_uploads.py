@@ -60,10 +60,10 @@ def test_every_built_in_pack_has_a_sample():
 
 
 def test_names_are_made_safe_and_files_are_sorted_by_kind(room):
-    names = ["../../a.csv", "C:\\mine\\a.csv", ".x/..", f"{'é' * 300}.csv", "b<i>.md", "c.MD"]
+    names = ["../../a.csv", "C:\\mine\\a.csv", ".x/..", f"{'é' * 300}.csv", "b<i>.md", "Q&A.MD"]
     uploads = room.bring(dict.fromkeys(names, "input\nq\n"))
     assert sorted((upload.kind, upload.files) for upload in uploads) == [
-        ("pages", ["b_i_.md", "c.MD"]),
+        ("pages", ["Q&A.MD", "b_i_.md"]),
         *(("table", [name]) for name in ["a (2).csv", "a.csv", "upload", f"{'é' * 75}.csv"]),
     ]
 

@@ -242,6 +242,13 @@ def test_a_run_that_failed_before_it_reached_the_store_says_why():
     assert 'action="/runs/new/resume"' in page
 
 
+def test_a_call_to_the_target_is_named_in_words(get, server):
+    [[run, id_]] = server.rows(
+        "SELECT run_id, item_id FROM eval_calls WHERE model = 'target' LIMIT 1"
+    )
+    assert "The agent under test" in get(f"/runs/{run}/item", id=id_).text
+
+
 def test_a_run_is_resumed_cancelled_and_resumed_to_its_end(get, server):
     def state():
         text = get("/runs/stopped").text

@@ -25,7 +25,7 @@ TOO_MUCH = (
     "Split it into several."
 )
 
-_UNSAFE = re.compile(r"[^\w .()-]+")
+_UNSAFE = re.compile(r"[^\w .,&+'’()-]+")
 _LONGEST_NAME_BYTES = 150
 _USUAL_PACKS: dict[Kind, str] = {"traces": "agent-health", "bbq": "bbq"}
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from spanscore.evals.gates.verdict import Check
+from spanscore.evals.gates.verdict import Check, brief_id
 from spanscore.evals.outcomes import Outcomes, pass_rate
 from spanscore.evals.packs.schema import Gate, StageGate
 from spanscore.evals.totals import Tally, Totals
@@ -31,7 +31,7 @@ def evidence(tally: Tally, covered: Iterable[str]) -> Iterator[Check]:
 def each_item(minimum: float, outcomes: Outcomes) -> Check:
     def below(error: str) -> list[str]:
         return [
-            f"{id_} ({tries.count('p')} of {len(tries) - tries.count('s')})"
+            f"{brief_id(id_)} ({tries.count('p')} of {len(tries) - tries.count('s')})"
             for id_, tries in zip(outcomes.ids, outcomes.tries(), strict=True)
             if (rate := pass_rate(tries, error)) is not None and rate < minimum
         ]

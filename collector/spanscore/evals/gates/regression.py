@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from spanscore.evals.gates.verdict import Check
+from spanscore.evals.gates.verdict import Check, brief_id
 from spanscore.evals.outcomes import ITEMS, Outcomes
 from spanscore.evals.pairing import Pairing
 from spanscore.evals.wording import counted, listed
@@ -32,9 +32,9 @@ def against_baseline(
 
 def _none_broken(pairing: Pairing, excused: Collection[str]) -> Check:
     name = "nothing newly broken"
-    if broken := [id_ for id_ in pairing.broken if id_ not in excused]:
+    if broken := [brief_id(id_) for id_ in pairing.broken if id_ not in excused]:
         return Check(name, False, f"{counted(len(broken), 'item')} newly broke: {listed(broken)}.")
-    if doubtful := pairing.unproven:
+    if doubtful := list(map(brief_id, pairing.unproven)):
         told = f"{counted(len(doubtful), 'item')} passed in the baseline, and now had an error or"
         return Check(name, None, f"{told} no score: {listed(doubtful)}.")
     if not pairing.paired().differences:

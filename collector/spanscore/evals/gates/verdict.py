@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from spanscore.evals.totals import Tally
 from spanscore.evals.wording import counted
 
+_LONGEST_ID = 48
+
 
 @dataclass(frozen=True)
 class Check:
@@ -21,6 +23,12 @@ class Verdict:
     passed: bool | None  # None when the result is open
     reasons: list[str]
     checks: list[Check] = field(default_factory=list)
+
+
+def brief_id(id_: str) -> str:
+    """For a reason. Long ids, such as addresses, tend to differ at their ends."""
+    half = _LONGEST_ID // 2
+    return id_ if len(id_) <= _LONGEST_ID else f"{id_[: half - 1]}…{id_[-half:]}"
 
 
 def decide(tally: Tally, checks: list[Check], faults: Sequence[str] = ()) -> Verdict:

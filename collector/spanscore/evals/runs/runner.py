@@ -100,7 +100,9 @@ class Runner(ExitStack):
 
     def _row(self) -> RunRow:
         job = self.job
-        source = ", ".join(map(str, job.data)) or "stored traces"
+        # Where the server keeps an upload is nothing for a report that is passed on.
+        files = (path.name if job.from_browser else str(path) for path in job.data)
+        source = ", ".join(files) or "stored traces"
         if not (self.resumable or job.data):
             source = "Python objects"
         manifest = self._provenance.manifest()

@@ -20,6 +20,7 @@ from spanscore.analysis.reports.blocks import (
 )
 from spanscore.analysis.reports.run.totals import Summary
 from spanscore.analysis.reports.text import one_line
+from spanscore.evals.gates.verdict import brief_id
 from spanscore.evals.wording import counted, listed
 
 _VERDICTS: dict[bool | None, tuple[str, Tone]] = {
@@ -64,7 +65,11 @@ def baseline(run: Summary) -> Iterator[Block]:
     told = [
         f"{counted(against['matched'], 'item')} matched the baseline ({against['source']}),"
         f" and {how_many} newly broke.",
-        *(f"{v}: {listed(against[k], counts[k])}." for k, v in _LISTS.items() if counts[k]),
+        *(
+            f"{v}: {listed([*map(brief_id, against[k])], counts[k])}."
+            for k, v in _LISTS.items()
+            if counts[k]
+        ),
     ]
     yield Text(" ".join(told))
     if broken := [_broken(run["run_id"], one) for one in against["broken"]]:
@@ -76,7 +81,7 @@ def baseline(run: Summary) -> Iterator[Block]:
 
 
 def _broken(run_id: str, one: Summary) -> Finding:
-    subject = one_line(one["id"], _LONGEST_ID)
+    subject = one_line(brief_id(one["id"]))
     if one["id"] == one["trace_id"] and one["input"]:  # which is no name to know it by
         subject += f" (“{one_line(one['input'], 60)}”)"
     where, link = one["stage"], Link("run", run_id, one["id"])
@@ -96,7 +101,7 @@ def flaky(run: Summary) -> Iterator[Block]:
         return
     rows = [
         (
-            Cell(one["id"], link=Link("run", run["run_id"], one["id"])),
+            Cell(brief_id(one["id"]), link=Link("run", run["run_id"], one["id"])),
             f"{one['passed']} of {one['of']}",
         )
         for one in found["flaky"][:_MOST_FLAKY]
@@ -124,7 +129,7 @@ def problems(found: RunReport, *, short_ids: bool = False) -> Iterator[Block]:
         Finding(
             outcome,
             cast(Tone, outcome),
-            f"{listed(names, most=3)}: {listed(_shortened(first) if short_ids else first)}",
+            f"{listed(names, most=3)}: {listed(_shortened(first, short_ids))}",
             one_line(reason, _LONGEST_REASON),
             Link("run", run["run_id"], first[0]),
         )
@@ -138,9 +143,10 @@ def problems(found: RunReport, *, short_ids: bool = False) -> Iterator[Block]:
         yield Text(f'For all {count:,} failures and errors: spanscore sql "{query}"', hint=True)
 
 
-def _shortened(ids: Iterable[str]) -> list[str]:
+def _shortened(ids: Iterable[str], traces_too: bool) -> list[str]:
     """A trace is known by the start of its id."""
-    return [id_[:8] if re.fullmatch("[0-9a-f]{32}", id_) else id_ for id_ in ids]
+    is_trace = re.compile("[0-9a-f]{32}").fullmatch
+    return [id_[:8] if traces_too and is_trace(id_) else brief_id(id_) for id_ in ids]
 
 
 def _skips(found: RunReport) -> Iterator[Finding]:

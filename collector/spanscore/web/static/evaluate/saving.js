@@ -19,6 +19,7 @@ function swapRows(html) {
   for (const part of document.querySelectorAll("[data-rereads]")) {
     part.replaceChildren(...page.getElementById(part.id).childNodes);
   }
+  if (page.querySelector(".writing[open]")) document.querySelector(".writing").open = true;
   if (focused) document.getElementsByName(focused)[0]?.focus();
 }
 
