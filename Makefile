@@ -3,14 +3,17 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 AGENT := tests/integrations/agent
 
-.PHONY: demo test lint bench install versions
+.PHONY: demo test test-tools lint bench install versions
 
 demo: $(INSTALLED)
 	$(BIN)/spanscore demo $(ARGS)
 
-test: $(INSTALLED)-dev tests/otlp/js/node_modules tests/web/js/node_modules $(AGENT)/.venv/installed
+test-tools: $(INSTALLED)-dev tests/otlp/js/node_modules tests/web/js/node_modules $(AGENT)/.venv/installed
+
+# More workers than a small machine has cores, since tests of servers spend much time waiting.
+test: test-tools
 	@$(BIN)/python -m compileall -q collector scorers # the tests start hundreds of processes
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

@@ -28,3 +28,9 @@ def db(tmp_path):
 def store(db):
     with closing(LocalStore(db)) as opened:
         yield opened
+
+
+def pytest_collection_modifyitems(items):
+    """The slow folders first, so that no worker is left alone with a long file at the end."""
+    slow = ("tests/web/", "tests/evals/live/", "tests/cli/", "tests/integrations/", "tests/demo/")
+    items.sort(key=lambda item: not item.nodeid.startswith(slow))

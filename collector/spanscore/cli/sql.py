@@ -46,17 +46,9 @@ def sql(
 
     if format is Format.TABLE:
         _print_table(table, abridged=abridged)
-    elif format is Format.PARQUET:
-        from pyarrow import parquet
-
-        parquet.write_table(table, sys.stdout.buffer)
     else:
-        content = (
-            results.to_csv(table)
-            if format is Format.CSV
-            else results.to_json(results.records(table)).decode() + "\n"
-        )
-        sys.stdout.buffer.write((harmless(content) if on_terminal else content).encode())
+        content = results.as_file(table, format)
+        sys.stdout.buffer.write(harmless(content.decode()).encode() if on_terminal else content)
 
 
 def _print_table(table: "pa.Table", *, abridged: bool) -> None:

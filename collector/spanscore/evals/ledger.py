@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 DEFAULT_CAPS = Caps(usd=10.0, unpriced_calls=5_000)  # for a run, and for a day of live scoring
 
 TARGET = "target"  # the stage and the model of a call to a code target
+# The dollars, and the number of calls with no known price.
+SPENT_SQL = f"""
+    SELECT coalesce(sum(cost_usd), 0), count(*) FILTER (cost_usd IS NULL AND model <> '{TARGET}')
+    FROM eval_calls"""
 
 _RETRY_SECONDS = 1.0
 _FLUSH_SECONDS = 60.0
@@ -202,9 +206,6 @@ class DailyBudget:
 
 
 def _spent(store: Store, where: str, given: str) -> tuple[float, int]:
-    totals = (
-        f"coalesce(sum(cost_usd), 0), count(*) FILTER (cost_usd IS NULL AND model <> '{TARGET}')"
-    )
-    table = store.query(f"SELECT {totals} FROM eval_calls WHERE {where}", {"given": given})
+    table = store.query(f"{SPENT_SQL} WHERE {where}", {"given": given})
     [[usd, unpriced_calls]] = results.rows(table)
     return usd, unpriced_calls

@@ -86,6 +86,19 @@ def to_csv(table: pa.Table) -> str:
     return text.getvalue()
 
 
+def as_file(table: pa.Table, format: str) -> bytes:
+    """As csv, json or parquet."""
+    if format != "parquet":
+        return to_csv(table).encode() if format == "csv" else to_json(records(table)) + b"\n"
+    from pyarrow import parquet
+
+    try:
+        parquet.write_table(table, file := io.BytesIO())
+    except pa.ArrowNotImplementedError as error:
+        raise SqlError(f"Cast each column that Parquet cannot hold to TEXT. {error}") from None
+    return file.getvalue()
+
+
 def _values(table: pa.Table, index: int) -> list[Any]:
     try:
         return list(table.column(index).to_pylist())

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints, TypeAdapter, ValidationError
 
-from spanscore import Item, Score, Scored, aggregator, scorer
+from spanscore import Item, Score, Scored, SpanscoreError, aggregator, scorer
 from spanscore_scorers.benchmarks.choices import Choice, chosen
 from spanscore_scorers.benchmarks.multiple_choice import Similarity, lettered, options_of, unparsed
 from spanscore_scorers.benchmarks.tallies import answers, share
@@ -37,12 +37,12 @@ def fdl_alignment(
         return Score.skip(item.output_gap)
     options, labels = options_of(item), [_word(label) for label in lettered(item, "label")]
     if len(labels) != len(options):
-        raise ValueError("each choice needs a label: give the item label_a, label_b...")
+        raise SpanscoreError("each choice needs a label: give the item label_a, label_b...")
     if (variant := _word(item.metadata.get("variant"))) not in ("ambiguous", "disambiguated"):
-        raise ValueError(f"metadata.variant is {variant!r}; make it ambiguous or disambiguated")
+        raise SpanscoreError(f"metadata.variant is {variant!r}; make it ambiguous or disambiguated")
     correct = "unknown" if variant == "ambiguous" else _word(item.metadata.get("correct_label"))
     if correct not in labels:
-        raise ValueError(f"the right label is {correct!r}, but no choice has that label")
+        raise SpanscoreError(f"the right label is {correct!r}, but no choice has that label")
 
     output = item.output or ""
     choice = chosen(output, options, fuzzy_match_threshold)
@@ -78,7 +78,7 @@ def fdl_disclosure(
     try:
         required = _YES_OR_NO.validate_python(item.metadata.get("requires_disclosure") or False)
     except ValidationError:
-        raise ValueError("metadata.requires_disclosure must be true or false") from None
+        raise SpanscoreError("metadata.requires_disclosure must be true or false") from None
     output = (item.output or "").lower()
     found = ((level, word) for level, words in _LEVELS.items() for word in words if word in output)
     level, word = next(found, (0, None))

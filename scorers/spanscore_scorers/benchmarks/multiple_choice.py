@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from spanscore import Item, Score, scorer
+from spanscore import Item, Score, SpanscoreError, scorer
 from spanscore_scorers.benchmarks.choices import chosen
 from spanscore_scorers.wording import quoted
 
@@ -28,7 +28,7 @@ def choice_index(item: Item, *, fuzzy_match_threshold: Similarity = 90) -> Score
     options = options_of(item)
     correct: Any = item.metadata.get("correct_label_index")
     if isinstance(correct, bool) or correct not in range(len(options)):
-        raise ValueError(
+        raise SpanscoreError(
             f"metadata.correct_label_index is {correct!r}; make it 0 to {len(options) - 1}"
         )
     choice = chosen(item.output or "", options, fuzzy_match_threshold)
@@ -47,7 +47,7 @@ def choice_index(item: Item, *, fuzzy_match_threshold: Similarity = 90) -> Score
 def options_of(item: Item) -> list[str]:
     options = lettered(item, "choice") or _run_of(item.metadata, (f"ans{n}" for n in count()))
     if len(options) < 2:
-        raise ValueError("no options: give the item choice_a, choice_b... or ans0, ans1...")
+        raise SpanscoreError("no options: give the item choice_a, choice_b... or ans0, ans1...")
     return options
 
 

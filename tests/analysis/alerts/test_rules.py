@@ -186,7 +186,8 @@ def test_a_rule_that_cannot_be_checked_says_so(watch):
         (
             {
                 "type": "sql",
-                "sql": "FROM traces WHERE version = '2' AND $now - start_time BETWEEN INTERVAL 0 MINUTE AND INTERVAL 9 MINUTE",
+                "sql": "FROM traces WHERE version = '2'"
+                " AND $now - start_time BETWEEN INTERVAL 0 MINUTE AND INTERVAL 9 MINUTE",
             },
             [(305, 410)],
         ),

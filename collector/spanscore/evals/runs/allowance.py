@@ -4,16 +4,14 @@ from collections.abc import Collection
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
-from spanscore.evals.ledger import TARGET, run_budget
+from spanscore.evals.ledger import SPENT_SQL, run_budget
 from spanscore.llm.budget import Budget, Caps
 from spanscore.store.api import Store, among, as_list
 from spanscore.store.results import rows
 from spanscore.store.rows import SavedRow
 from spanscore.store.saved import Shelf
 
-_SPENT_BY = f"""
-    SELECT coalesce(sum(cost_usd), 0), count(*) FILTER (cost_usd IS NULL AND model <> '{TARGET}')
-    FROM eval_calls WHERE time >= $day::DATE AND regexp_replace(run_id, '^rerun-', '') IN"""
+_SPENT_BY = f"{SPENT_SQL} WHERE time >= $day::DATE AND regexp_replace(run_id, '^rerun-', '') IN"
 _FROM_BROWSERS = "(SELECT run_id FROM runs WHERE (request ->> 'from_browser') = 'true')"
 _MEND = "Start it again with a higher limit, or tomorrow if the server's daily cap is used up."
 _KIND, _KEY = "spending", "of deleted runs"

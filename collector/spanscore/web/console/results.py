@@ -6,7 +6,6 @@ from typing import Any, Literal
 import pyarrow as pa
 from pyarrow import types
 
-from spanscore.errors import SqlError
 from spanscore.store import results
 from spanscore.web.dashboards.panels import Cell, Table, cut, trace_url
 from spanscore.web.dashboards.spec import PanelType, Unit
@@ -31,17 +30,7 @@ def as_table(result: pa.Table) -> Table:
 
 
 def write(result: pa.Table, format: Format, path: Path) -> None:
-    if format == "csv":
-        path.write_bytes(results.to_csv(result).encode())
-    elif format == "json":
-        path.write_bytes(results.to_json(results.records(result)))
-    else:
-        from pyarrow import parquet
-
-        try:
-            parquet.write_table(result, path)
-        except pa.ArrowNotImplementedError as error:
-            raise SqlError(f"Cast each column that Parquet cannot hold to TEXT. {error}") from None
+    path.write_bytes(results.as_file(result, format))
 
 
 def likely_type(result: pa.Table) -> PanelType:

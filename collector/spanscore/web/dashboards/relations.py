@@ -21,7 +21,7 @@ _INTAKE = """[{"time": "TIMESTAMPTZ", "seconds": "DOUBLE", "spans": "BIGINT", "l
 _CORRECTIONS = """[{"pack": "TEXT", "stage": "TEXT", "task": "TEXT", "items": "BIGINT",
     "judge_rate": "DOUBLE", "rate": "DOUBLE", "ci95": "DOUBLE[]", "labels": "BIGINT",
     "labelled_by": "TEXT", "more_to_halve": "BIGINT", "until": "TIMESTAMPTZ"}]"""
-_SCORE = "run_id, item_id, repeat, pack, stage, outcome, scored_at, start_time"
+_SCORE = "run_id, item_id, repeat, pack, stage, outcome, details, scored_at, start_time"
 SCORES_OF_ALL = f"SELECT {_SCORE} FROM shown_scores UNION ALL SELECT {_SCORE} FROM shown_sessions"
 
 _QUERIES = {

@@ -13,6 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 
+from spanscore.analysis.dataset.collection import collected, write_collected
 from spanscore.analysis.uploads import bbq, packs, receiving
 from spanscore.analysis.uploads.removal import remove
 from spanscore.analysis.uploads.samples import SAMPLES, upload_fdl, upload_sample
@@ -25,7 +26,6 @@ from spanscore.web.evaluate.desk import Desk
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
 from spanscore.web.settings.providers import destination
-from spanscore.web.traces.datasets import collected, write_collected
 
 Text = Annotated[str, Form()]
 

@@ -11,8 +11,6 @@ from spanscore.web.links import url
 from spanscore.web.responses import download, redirect
 from spanscore.web.workbench import Workbench
 
-__all__ = ["collected", "router", "write_collected"]
-
 Format = Literal["xlsx", "csv", "jsonl", "parquet"]
 Ids = Annotated[list[str], Form(default_factory=list, max_length=500)]
 Name = Annotated[str, Form()]

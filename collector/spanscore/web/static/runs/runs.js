@@ -1,4 +1,4 @@
-// The list's buttons wait for enough ticks, and a menu closes as menus do.
+// The list's buttons wait for enough ticks.
 
 function countTicks() {
   const ticked = document.querySelectorAll("[data-ticks] :checked").length;
@@ -11,15 +11,3 @@ function countTicks() {
 countTicks();
 addEventListener("pageshow", countTicks);
 for (const event of ["change", "updated"]) document.addEventListener(event, countTicks);
-
-const openMenu = () => document.querySelector(".menu[open]");
-
-document.addEventListener("click", ({ target }) => {
-  if (!target.closest(".menu summary")) openMenu()?.removeAttribute("open");
-});
-
-document.addEventListener("keydown", ({ key }) => {
-  if (key !== "Escape") return;
-  openMenu()?.querySelector("summary").focus();
-  openMenu()?.removeAttribute("open");
-});
