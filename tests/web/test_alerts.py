@@ -100,8 +100,8 @@ def test_a_receiver_that_is_down_gets_the_alert_later_even_after_a_crash(
         failing = card.get_by_role("link", name="The failing traces").get_attribute("href")
         assert server.http.get(failing).text.count("Why?") >= 12
         page.on("dialog", lambda dialog: dialog.accept())
-        card.get_by_role("button", name="Accept as normal").click()
-        expect(region(page, "Resolved")).to_contain_text("It was accepted as normal.")
+        card.get_by_role("button", name="Resolve").click()
+        expect(region(page, "Resolved")).to_contain_text("It was resolved by hand.")
         eventually(lambda: receiver.taken("/slack-secret")[-1]["text"][:9], "Resolved:")
         assert server.rows("SELECT count(*), count(resolved_at) FROM alerts") == [[2, 1]]
         tried = json.loads(

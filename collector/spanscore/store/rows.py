@@ -172,6 +172,7 @@ class AlertRow(NamedTuple):
 
 class CountedRow(NamedTuple):
     digest: int  # of a rule, and a trace or a session
+    time_ns: int  # when that was scored
 
 
 class EvalCallRow(NamedTuple):

@@ -103,8 +103,8 @@ CREATE TABLE internal.alerts (
     service TEXT, environment TEXT, message TEXT NOT NULL, details JSON NOT NULL,
     since_ns UBIGINT NOT NULL, fired_ns UBIGINT NOT NULL, resolved_ns UBIGINT, resolution TEXT
 );
--- What each drift rule has counted, so that a rescored trace does not count again.
-CREATE TABLE internal.counted (digest BIGINT NOT NULL);
+-- What each alert rule has counted, so that a rescored trace does not count again.
+CREATE TABLE internal.counted (digest BIGINT NOT NULL, time_ns UBIGINT NOT NULL);
 CREATE TABLE internal.eval_calls (
     run_id TEXT NOT NULL, stage TEXT NOT NULL, item_id TEXT NOT NULL, trace_id TEXT, span_id TEXT,
     repeat INTEGER NOT NULL, model TEXT NOT NULL, reported_model TEXT, endpoint TEXT NOT NULL,

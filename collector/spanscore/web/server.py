@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import re
 import signal
 import socket
 from collections.abc import AsyncIterator, Iterator
@@ -58,7 +59,8 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             _listen(options.host, options.port).close()
         store = parts.enter_context(closing(sharing.hold(options.db)))
         listener = parts.enter_context(_listen(options.host, options.port))
-        url = _url(options.host, listener.getsockname()[1])
+        port = listener.getsockname()[1]
+        url = _url(options.host, port)
         instance = parts.enter_context(sharing.announced(options.db, url))
         if outdated := reextraction.advice(store):
             log.warning(outdated)
@@ -80,7 +82,7 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             grpc_url = _url(options.host, grpc.port)
         background = Background(options.db, options.limits.daily_caps)
         vitals = parts.enter_context(closing(Vitals(intake.tally, store)))
-        alerts = Watcher(store, packs.live, partial(_address_of_alert, url))
+        alerts = Watcher(store, packs.live, partial(_address_of_alert, _known_at(options, port)))
         parts.callback(alerts.close)
         bench = Workbench(
             options, store, intake, scoring, background, vitals, packs, settings, alerts
@@ -155,6 +157,15 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _known_at(options: ServerOptions, port: int) -> str:
+    """For links that are opened on other machines."""
+    name = next(filter(None, options.allowed_hosts), None)
+    if name is None:
+        return _url(options.host, port)
+    has_port = re.fullmatch(r"([^:]+|\[.+\]):\d+", name)
+    return f"http://{name}" if has_port else _url(name.strip("[]"), port)
 
 
 def _address_of_alert(base: str, trace_id: str | None) -> str:

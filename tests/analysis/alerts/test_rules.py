@@ -3,19 +3,31 @@
 import json
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from spanscore.analysis.alerts.courier import Courier
-from spanscore.analysis.alerts.monitor import Keeper, Monitor
+from spanscore.analysis.alerts.keeper import Keeper
+from spanscore.analysis.alerts.monitor import Monitor
 from spanscore.analysis.alerts.trial import try_rules
-from spanscore.errors import PackError
+from spanscore.analysis.alerts.watcher import Watcher
+from spanscore.errors import PackError, SqlError
+from spanscore.evals.item import Item
+from spanscore.evals.ledger import DEFAULT_CAPS
+from spanscore.evals.live.lanes import live_run_id
+from spanscore.evals.live.replay import Replay
 from spanscore.evals.packs import Overrides, parse_pack
+from spanscore.evals.result import Result
+from spanscore.evals.rows import score_rows
+from spanscore.store.api import Changes
 from spanscore.trace.records import Batch
-from tests.agents import agent
+from tests.agents import agent, trace_id
 from tests.analysis.scoring import score_live
+from tests.support import START_NS
 
 MINUTE = 60_000
+HOOK = "http://127.0.0.1:9/hook"
 DRIFT = {"type": "drift", "stage": "ok", "learn": 200}
 
 
@@ -125,7 +137,7 @@ def test_only_a_change_of_its_own_scorer_starts_it_afresh(watch):
 def test_an_accepted_rise_is_the_new_normal(watch):
     watch.start(pack_with(DRIFT))
     watch.alerts(traces(range(1, 301), 20) + traces(range(301, 401), 2))
-    watch.monitor.dismiss(watch.last["alert_id"])
+    watch.monitor.accept(watch.last["alert_id"])
     assert watch.alerts(traces(range(401, 901), 2)) == [(None, False)]
 
 
@@ -136,6 +148,81 @@ def test_a_threshold_needs_enough_traces_and_a_whole_good_window(watch):
     assert watch.last["message"] == "Over 5 min, the pass rate of 20 traces is 50.0%, below 90.0%."
     assert watch.alerts(traces(range(21, 400), 1000)) == [(None, True)]
     assert watch.alerts(traces(range(400, 500), 1000), after=250) == [(None, False)]
+
+
+def test_a_threshold_resolves_when_traffic_stops_and_old_traces_do_not_bring_it_back(watch):
+    watch.start(pack := pack_with({"type": "threshold", "min_pass_rate": 0.9, "window": "5m"}))
+    assert watch.alerts(traces(range(1, 30), 2)) == [(None, True)]
+    watch._ahead += 3600
+    watch.start(pack)  # while it was down, it could not tell
+    assert watch.alerts(after=200) == [(None, True)]
+    assert watch.alerts(traces([30], 1), after=200) == [(None, True)]  # too few to fire, but bad
+    assert watch.alerts(after=301) == [(None, False)]
+    assert watch.last["resolution"] == "Nothing was measured for 5 min."
+    assert watch.alerts(traces(range(1, 30), 2)) == [(None, False)]
+
+
+def test_a_late_judge_holds_up_no_limit_on_latency_and_hides_no_failure(watch):
+    judged = {"name": "judged", "scorer": "llm_judge", "config": {"user_prompt_template": "Good?"}}
+    fast = {"name": "ok", "scorer": "regex", "config": {"pattern": "good"}}
+    keys = {"pipeline": [fast, judged], "judge": {"model": "mock"}}
+    spans = [
+        one._replace(end_ns=one.end_ns + n * 10**9) for n, one in enumerate(traces(range(1, 30), 2))
+    ]
+    pack = pack_with({"type": "threshold", "min_pass_rate": 0.9, "max_p95_seconds": 5}, **keys)
+    watch.start(pack)
+    score_live(watch.store, replace(pack, stages=pack.stages[:1]), spans)
+    assert watch.alerts() == [(None, True)]
+    details = json.loads(watch.last["details"])
+    assert (list(details["values"]), details["examples"][0]) == (["p95_seconds"], trace_id(29))
+
+    watch.start(pack := pack_with({"type": "threshold", "min_pass_rate": 0.9}, **keys))
+    score_live(watch.store, replace(pack, stages=pack.stages[:1]), spans)
+    assert watch.alerts(after=1000) == [(None, False)]
+    verdict = [Result("judged", None, "passed", 1.0, None, "Fine.", None, None, None)]
+    late = [
+        score_rows(live_run_id(pack), pack, Item(id=s.trace_id), verdict)[0]._replace(
+            trace_id=s.trace_id
+        )
+        for s in spans
+    ]
+    watch.store.save(Changes(scores=late))
+    assert watch.alerts() == [(None, False), (None, True)]
+
+
+def test_a_rule_that_was_off_for_a_while_still_knows_what_is_normal(store, watch):
+    watch.start(pack := pack_with(DRIFT))
+    assert watch.alerts(traces(range(1, 301), 20) + traces(range(301, 401), 2)) == [(None, True)]
+    Watcher(store, list, str).close()
+    watch.start(pack)
+    assert watch.alerts(traces([401], 1000)) == [(None, False)]
+    assert watch.alerts(traces(range(402, 500), 2)) == [(None, False), (None, True)]
+
+
+def test_an_accepted_silence_stays_accepted_and_no_name_is_one_group(watch):
+    watch.start(pack_with({"type": "silence", "window": "5m", "by": "service"}))
+    nameless = traces([1], 9, service="") + traces([2], 9, service=None)
+    assert watch.alerts(nameless, after=400) == [(None, True)]
+    watch.monitor.accept(watch.last["alert_id"])
+    assert watch.alerts() == [(None, False)]
+    assert watch.alerts(traces([3], 9, service=""), after=400) == [(None, False), (None, True)]
+
+
+@pytest.mark.parametrize("level", ["trace", "session"])
+def test_traces_with_odd_times_count_live_and_are_named_in_history(store, watch, level):
+    watch.start(pack := pack_with(DRIFT | {"baseline": 0.01}, select={"level": level}))
+    ends = [(0, 0), (2**64 - 5, 2**64 - 1), (1_790_000_000, 1_790_000_001), (START_NS, 2**64 - 1)]
+    spans = [
+        traces([n], 1, more={"session.id": f"s{n}"})[0]._replace(start_ns=start, end_ns=end)
+        for n, (start, end) in enumerate(ends * 2, 1)
+    ]
+    with Replay(store, [pack], DEFAULT_CAPS) as replay:
+        replay.take([Batch(spans, [])])
+        replay.score()
+    assert watch.alerts() == [(None, True)]
+    assert watch.last["since"].year > 2000
+    [tried] = try_rules(store, pack, (), None, 0)
+    assert "Left out for having no time from 2000 to 2100: 6." in tried.notes
 
 
 def test_silence_is_by_service_and_not_the_servers_own(watch):
@@ -173,8 +260,9 @@ def test_sql_fires_while_it_holds(watch, rule, service):
 
 def test_a_rule_that_cannot_be_checked_says_so(watch):
     watch.start(pack_with({"type": "sql", "sql": "SELECT 1 FROM traces WHERE output::INT > 0"}))
-    with pytest.raises(AssertionError, match="It cannot be checked"):
+    with pytest.raises(SqlError):
         watch.alerts(traces([1], 9))
+    assert watch.monitor.problem.startswith("It cannot be checked: Conversion Error")
 
 
 @pytest.mark.parametrize(
@@ -216,11 +304,32 @@ def test_rules_are_tried_on_history_and_nothing_is_saved(store, rule, minutes):
         ({"type": "sql", "sql": "SELECT 1", "by": "service"}, "has to give a column"),
         ({"type": "sql", "sql": "1 + 1"}, "true or false"),
         ({"type": "silence", "webhook": "hooks.example/secret"}, "starts with https://"),
+        ({"type": "silence", "webhook": ["http://127.0.0.1:9/a"]}, "give one address"),
     ],
 )
 def test_a_wrong_rule_is_refused_when_the_pack_loads(rule, problem):
     with pytest.raises(PackError, match=problem):
         pack_with(rule)
+
+
+def test_no_spelling_of_a_webhook_is_stored():
+    hooks = [
+        HOOK,
+        f"{HOOK}/secret",
+        f"{HOOK}/secret-too?to=${{ROOM}}",
+        r"http:\/\/127.0.0.1:9\/secret",
+        "${KEPT}",
+    ]
+    rules = [f'- {{name: r{n}, type: silence, webhook: "{hook}"}}' for n, hook in enumerate(hooks)]
+    lines = [
+        "name: p",
+        "extends: agent-health",
+        "alerts:",
+        *rules,
+        "# webhook: http://127.0.0.1:8/secret",
+    ]
+    text = parse_pack("\n".join(lines), None).text
+    assert ("secret" in text, "127" in text, "${KEPT}" in text) == (False, False, True)
 
 
 def test_a_webhook_is_a_secret_and_not_for_the_browser():

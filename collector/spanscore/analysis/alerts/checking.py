@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from spanscore.analysis.alerts.conditions import check_sql
 from spanscore.analysis.alerts.drift import check_drift
-from spanscore.analysis.alerts.findings import Finding, Findings, Memory, Trouble
+from spanscore.analysis.alerts.findings import Finding, Findings, Memory, Times, Trouble
 from spanscore.analysis.alerts.silence import check_silence, check_stalled
 from spanscore.analysis.alerts.thresholds import check_threshold
 from spanscore.analysis.alerts.traffic import Traffic
 from spanscore.evals.digests import digest
 from spanscore.evals.rows import json_text
-from spanscore.store.rows import AlertRow
+from spanscore.store.rows import AlertRow, CountedRow
 
-_CHECKS: dict[str, Callable[[Traffic, Memory, list[int]], Findings]] = {
+_CHECKS: dict[str, Callable[[Traffic, Memory, Times], Findings]] = {
     "drift": check_drift,
     "threshold": check_threshold,
     "silence": check_silence,
@@ -25,11 +25,11 @@ _CHECKS: dict[str, Callable[[Traffic, Memory, list[int]], Findings]] = {
 
 class Checked(NamedTuple):
     changes: list[AlertRow]  # each alert as it fired, and again as it resolved
-    counted: list[int]
+    counted: list[CountedRow]
 
 
-def check(traffic: Traffic, memory: Memory, times: list[int]) -> Checked:
-    """`times` are the moments at which to look, in order. `memory` is brought up to the last."""
+def check(traffic: Traffic, memory: Memory, times: Times) -> Checked:
+    """`memory` is brought up to the last of the times."""
     findings = _CHECKS[traffic.rule.type](traffic, memory, times)
     changes = []
     for finding in findings.found:

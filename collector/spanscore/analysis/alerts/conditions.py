@@ -1,6 +1,7 @@
 """A rule in SQL, which is in trouble while its query gives a row that is not simply false."""
 
 import json
+import re
 from typing import Any
 
 from spanscore.analysis.alerts.findings import (
@@ -8,21 +9,25 @@ from spanscore.analysis.alerts.findings import (
     Finding,
     Findings,
     Memory,
+    Times,
     Trouble,
     group_of,
     moment,
 )
-from spanscore.analysis.alerts.traffic import Traffic
+from spanscore.analysis.alerts.traffic import GROUPED_BY, Traffic
 from spanscore.analysis.reports.text import one_line
 from spanscore.store import results
 
 _TIMEOUT_SECONDS = 10
 
 
-def check_sql(traffic: Traffic, memory: Memory, times: list[int]) -> Findings:
+def check_sql(traffic: Traffic, memory: Memory, times: Times) -> Findings:
     findings = Findings()
-    for now in times if "$now" in traffic.rule.query else times[-1:]:
+    for now in times.at if traffic.rule.uses_now else [times.now]:
         rows = _rows(traffic, now)
+        # Those that fire keep their places, or an unordered query would make them flap.
+        kept = sorted(rows, key=lambda group: group not in memory.groups)[:MAX_GROUPS]
+        rows = {group: rows[group] for group in kept}
         ended = [group for group in memory.groups if group not in rows]
         findings.found += [Finding(group, now, "The condition no longer holds.") for group in ended]
         findings.found += [
@@ -42,8 +47,8 @@ def _rows(traffic: Traffic, now: int) -> dict[str, dict[str, Any]]:
     is_a_condition = [str(field.type) for field in others] == ["bool"]
     found: dict[str, dict[str, Any]] = {}
     for row in json.loads(results.to_json(results.records(table))):
-        group = group_of(*(row[n] if n in rule.by else None for n in ("service", "environment")))
-        if len(found) < MAX_GROUPS and not (is_a_condition and not row.pop(others[0].name)):
+        group = group_of(*(row[n] if n in rule.by else None for n in GROUPED_BY))
+        if not (is_a_condition and not row.pop(others[0].name)):
             found.setdefault(group, {name: v for name, v in row.items() if name not in rule.by})
     return found
 
@@ -51,6 +56,6 @@ def _rows(traffic: Traffic, now: int) -> dict[str, dict[str, Any]]:
 def _trouble(traffic: Traffic, row: dict[str, Any], now: int) -> Trouble:
     values = ", ".join(f"{name} = {one_line(str(value), 80)}" for name, value in row.items())
     message = f"The query gives {values}" if row else f"This holds: {traffic.rule.sql}"
-    example = row.get("trace_id")
-    details = {"row": row, "examples": [example] if isinstance(example, str) else []}
+    examples = re.findall(r"^[0-9a-f]{32}$", str(row.get("trace_id")))
+    details = {"row": row, "examples": examples}
     return Trouble(now, f"{one_line(message, 400)}.", details)

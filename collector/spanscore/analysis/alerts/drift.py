@@ -1,18 +1,27 @@
 """Feeding a stage's outcomes to the sequential test, each once, and explaining its alarms."""
 
+import logging
 from typing import Any
 
-from spanscore.analysis.alerts.findings import Finding, Findings, Memory, Trouble, clock
-from spanscore.analysis.alerts.traffic import SECOND, Traffic
+from spanscore.analysis.alerts.findings import (
+    EXAMPLES,
+    Finding,
+    Findings,
+    Memory,
+    Times,
+    Trouble,
+    clock,
+)
+from spanscore.analysis.alerts.traffic import SECOND, Traffic, counted_as
 from spanscore.analysis.diagnosis.contrasts import Contrast, contrasts_of
 from spanscore.analysis.diagnosis.report import contrast_data, feature_in_words
 from spanscore.analysis.reports.figures import written
+from spanscore.errors import SqlError
 from spanscore.stats.drift import Drift
+from spanscore.store.rows import CountedRow
 
-EXAMPLES = 5
+log = logging.getLogger(__name__)
 
-# Scores are committed some time after they are made, and not quite in order.
-_OVERLAP_NS = 30 * SECOND
 # The turns of a conversation fail together, so only one of them counts in this long.
 _SESSION_NS = 600 * SECOND
 _AT_ONCE = 50_000
@@ -21,9 +30,12 @@ _MOST_CONTRASTS = 3
 _DEPLOYED = ("version", "model", "environment", "service")
 
 
-def check_drift(traffic: Traffic, memory: Memory, times: list[int]) -> Findings:
+def check_drift(traffic: Traffic, memory: Memory, times: Times) -> Findings:
     rule, findings = traffic.rule, Findings()
     tests = {group: Drift.from_json(state) for group, state in memory.groups.items()}
+    for group in tests.keys() - memory.firing.keys():
+        # An alert that ended with its pack switched off comes again only on new evidence.
+        tests[group].raised, tests[group].recovery = None, 1.0
     rows = _uncounted(traffic, memory)
     for row in sorted(rows, key=lambda row: row["start_ns"]):
         if not memory.has_room_for(group := row["group"]):
@@ -39,7 +51,9 @@ def check_drift(traffic: Traffic, memory: Memory, times: list[int]) -> Findings:
             findings.found.append(Finding(group, row["time_ns"], ending))
     memory.groups = {group: test.to_json() for group, test in tests.items()}
     memory.cursor_ns = max([memory.cursor_ns, *(row["time_ns"] for row in rows)])
-    findings.counted = list({row[key] for row in rows for key in ("own", "shared")})
+    if traffic.live:
+        firsts = {row[key]: row["time_ns"] for row in rows for key in ("own", "shared")}
+        findings.counted = [CountedRow(*first) for first in firsts.items()]
     return findings
 
 
@@ -58,13 +72,11 @@ def standing(state: dict[str, Any]) -> str:
 
 def _countable(traffic: Traffic) -> str:
     shared = f"coalesce(session_id || ' ' || start_ns // {_SESSION_NS}, unit)"
-    keys = {"own": "unit", "shared": shared if traffic.rule.per == "session" else "unit"}
-    digests = (
-        f"(md5_number($salt || {key}) >> 65)::BIGINT AS {name}" for name, key in keys.items()
-    )
+    shared = shared if traffic.rule.per == "session" else "unit"
     return f"""(
         SELECT unit, trace_id, run_id, "group", start_ns, time_ns,
-            (outcome = 'failed')::INT AS failed, {", ".join(digests)}
+            (outcome = 'failed')::INT AS failed,
+            {counted_as("unit")} AS own, {counted_as(shared)} AS shared
         FROM traffic WHERE complete AND outcome IN ('passed', 'failed'))"""
 
 
@@ -72,16 +84,15 @@ _ONCE = "QUALIFY row_number() OVER (PARTITION BY shared ORDER BY start_ns, unit)
 
 
 def _uncounted(traffic: Traffic, memory: Memory) -> list[dict[str, Any]]:
-    query = f"""SELECT "group", start_ns, time_ns, failed, own, shared FROM {_countable(traffic)}"""
-    salt = f"{traffic.pack.name}\n{traffic.rule.name}\n"
+    query = f"""SELECT t."group", start_ns, t.time_ns, failed, own, shared
+        FROM {_countable(traffic)} t"""
     if not traffic.live:
-        return traffic.ask(f"{query} {_ONCE} ORDER BY start_ns, unit", memory.cursor_ns, salt=salt)
+        return traffic.ask(f"{query} {_ONCE} ORDER BY start_ns, unit", memory.cursor_ns)
     return traffic.ask(
         f"""{query} ANTI JOIN internal.counted a ON a.digest = own
         ANTI JOIN internal.counted b ON b.digest = shared {_ONCE}
-        ORDER BY time_ns LIMIT {_AT_ONCE}""",
-        memory.cursor_ns - _OVERLAP_NS,
-        salt=salt,
+        ORDER BY t.time_ns LIMIT {_AT_ONCE}""",
+        memory.cursor_ns - traffic.overlap_ns,
     )
 
 
@@ -94,9 +105,8 @@ def _explained(traffic: Traffic, test: Drift, last: dict[str, Any]) -> Trouble:
         0,
         group=last["group"],
         last=last["start_ns"],
-        salt="",
     )
-    since_ns = (recent[:count] or [last])[-1]["start_ns"] or last["time_ns"]
+    since_ns = (recent[:count] or [last])[-1]["start_ns"]
     contrasts = _contrasts(traffic, recent)
     message = (
         f"{traffic.rule.stage} has failed {written(test.rate_since, 'rate')} of the time since "
@@ -107,6 +117,7 @@ def _explained(traffic: Traffic, test: Drift, last: dict[str, Any]) -> Trouble:
         message += f" What sets the failures apart: {'; '.join(map(_in_words, contrasts))}."
     details = {
         "stage": traffic.rule.stage,
+        "outcome": "failed",
         "failed": failures,
         "counted": count,
         "rate": test.rate_since,
@@ -120,7 +131,11 @@ def _explained(traffic: Traffic, test: Drift, last: dict[str, Any]) -> Trouble:
 def _contrasts(traffic: Traffic, rows: list[dict[str, Any]]) -> list[Contrast]:
     """What was deployed comes first, since it can be rolled back."""
     run_ids, units = list({row["run_id"] for row in rows}), [row["unit"] for row in rows]
-    found = contrasts_of(traffic.store, run_ids, stage=traffic.rule.stage, only=units).found
+    try:
+        found = contrasts_of(traffic.store, run_ids, stage=traffic.rule.stage, only=units).found
+    except SqlError as error:  # the alarm matters more than its explanation
+        log.warning("What sets the failures apart is not known: %s", error)
+        return []
     return sorted(found, key=lambda one: one.kind not in _DEPLOYED)[:_MOST_CONTRASTS]
 
 

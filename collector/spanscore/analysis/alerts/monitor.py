@@ -3,58 +3,21 @@
 import copy
 import logging
 import time
-from collections.abc import Sequence
 
-from spanscore.analysis.alerts.checking import check, resolved
-from spanscore.analysis.alerts.courier import Courier, unset_variable
-from spanscore.analysis.alerts.findings import MAX_GROUPS, Memory
-from spanscore.analysis.alerts.notices import title
+from spanscore.analysis.alerts.checking import check
+from spanscore.analysis.alerts.findings import MAX_GROUPS, Memory, Times
+from spanscore.analysis.alerts.keeper import Keeper
 from spanscore.analysis.alerts.traffic import Traffic
-from spanscore.errors import SqlError
 from spanscore.evals.digests import digest
 from spanscore.evals.live.lanes import live_run_id
 from spanscore.evals.packs import Pack
 from spanscore.evals.packs.alert import DELIVERY, Alert
 from spanscore.evals.provenance import Provenance
-from spanscore.store.api import Changes, Store
-from spanscore.store.rows import AlertRow, CountedRow
-from spanscore.store.saved import Shelf
 
 log = logging.getLogger(__name__)
 
 _IDLE_SHARE = 20  # of its time, a rule on a large store works at most this part
-_SQL_EVERY_SECONDS = 5.0
-_FROM_THE_START = ("silence", "stalled")
-
-
-class Keeper:
-    """Saves a rule's memory, its alerts and their letters together, so that a crash loses none."""
-
-    def __init__(self, store: Store, courier: Courier) -> None:
-        self.store, self.courier = store, courier
-        self.shelf = Shelf(store, "alert rule", Memory)
-
-    def save(
-        self, key: str, memory: Memory, alerts: Sequence[AlertRow], counted: Sequence[int] = ()
-    ) -> None:
-        rules = self.courier.rules
-        posted = [one for one in alerts if (r := rules.get((one.pack, one.name))) and r.webhook]
-        saved = [self.shelf.row(key, memory), *map(self.courier.letter, posted)]
-        self.store.save(
-            Changes(saved=saved, alerts=[*alerts], counted=list(map(CountedRow, counted)))
-        )
-        self.courier.wake()
-        for alert in alerts:
-            state = "Resolved" if alert.resolved_ns else "Alert"
-            log.warning("%s: %s. %s", state, title(alert), alert.resolution or alert.message)
-
-    def end(self, key: str, memory: Memory, groups: Sequence[str], how: str) -> Memory:
-        """Resolve these groups' alerts, and forget what was learnt of them."""
-        memory, now = copy.deepcopy(memory), time.time_ns()
-        alerts = [resolved(memory.firing.pop(group), now, how) for group in groups]
-        memory.groups = {group: one for group, one in memory.groups.items() if group not in groups}
-        self.save(key, memory, alerts)
-        return memory
+_EVERY_SECONDS = {"drift": 0.0, "sql": 5.0}  # the others go by their window
 
 
 class Monitor:
@@ -64,46 +27,64 @@ class Monitor:
         self._started_ns, self._due, self._failure = time.time_ns(), 0.0, ""
         setup, kept = _setup(pack, rule), keeper.shelf.get(self.key)
         if kept and kept.setup != setup and kept.firing:
-            keeper.end(self.key, kept, list(kept.firing), "The rule or its scoring was changed.")
+            how = "The rule or its scoring was changed."
+            keeper.end(self.key, kept, list(kept.firing), how, forget=True)
         self.memory = kept if kept and kept.setup == setup else Memory(setup, self._started_ns)
         self.memory.run_ids = list(dict.fromkeys([*self.memory.run_ids, live_run_id(pack)]))
-        keeper.save(self.key, self.memory, [])
+        keeper.save(self.key, self.memory)
         if self.problem:
             log.warning("The alert %s/%s: %s", pack.name, rule.name, self.problem)
 
     @property
     def problem(self) -> str | None:
         """Why it may fail to tell of trouble."""
-        if len(self.memory.groups) >= MAX_GROUPS:
-            return f"It watches only the first {MAX_GROUPS} of its groups."
-        return self._failure or unset_variable(self.rule)
+        is_full = len(self.memory.groups) >= MAX_GROUPS
+        return (
+            self._failure
+            or self._keeper.courier.problem((self.pack.name, self.rule.name))
+            or (f"It watches only the first {MAX_GROUPS} of its groups." if is_full else None)
+        )
 
     def check_if_due(self) -> None:
+        """What stops the check is raised only the first time, and stays as its `problem`."""
         if (began := time.monotonic()) < self._due:
             return
-        memory, rule = copy.deepcopy(self.memory), self.rule
-        traffic = Traffic(self._keeper.store, self.pack, rule, memory.run_ids, live=True)
-        times = [self._started_ns] * (rule.type in _FROM_THE_START) + [time.time_ns()]
+        rule = self.rule
         try:
-            alerts, counted = check(traffic, memory, times)
-        except SqlError as error:
-            if (failure := f"It cannot be checked: {str(error).splitlines()[0]}") != self._failure:
-                log.warning("The alert %s/%s: %s", self.pack.name, rule.name, failure)
+            self._check()
+            self._failure = ""
+        except Exception as error:  # whatever blinds a rule has to be seen
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            failure, before = f"It cannot be checked: {cause}", self._failure
             self._failure = failure
-        else:
-            if memory != self.memory or alerts:
-                self._keeper.save(self.key, memory, alerts, counted)
-            self.memory, self._failure = memory, ""
-        usual = {"drift": 0, "sql": _SQL_EVERY_SECONDS}.get(rule.type, min(rule.seconds / 60, 30))
-        self._due = began + max(usual, min(60, _IDLE_SHARE * (time.monotonic() - began)))
+            if failure != before:
+                raise
+        finally:
+            usual = _EVERY_SECONDS.get(rule.type, min(rule.seconds / 60, 30))
+            self._due = began + max(usual, min(60, _IDLE_SHARE * (time.monotonic() - began)))
 
-    def dismiss(self, alert_id: str) -> None:
-        if groups := [
-            group for group, one in self.memory.firing.items() if one.alert_id == alert_id
-        ]:
-            self.memory = self._keeper.end(
-                self.key, self.memory, groups, "It was accepted as normal."
-            )
+    def accept(self, alert_id: str) -> None:
+        """Resolve it, and learn afresh what is normal for its group."""
+        firing, keeper = self.memory.firing, self._keeper
+        if groups := [group for group, one in firing.items() if one.alert_id == alert_id]:
+            how = "It was accepted as normal." if self.can_relearn else "It was resolved by hand."
+            self.memory = keeper.end(self.key, self.memory, groups, how, forget=True)
+
+    @property
+    def can_relearn(self) -> bool:
+        """Whether an alert that is accepted stays away while the traffic stays as it is."""
+        if self.rule.type == "drift":
+            return self.rule.baseline is None
+        return self.rule.type == "silence" and bool(self.rule.by)
+
+    def _check(self) -> None:
+        memory, now = copy.deepcopy(self.memory), time.time_ns()
+        memory.cursor_ns = min(memory.cursor_ns, now)  # the clock may have been set back
+        traffic = Traffic(self._keeper.store, self.pack, self.rule, memory.run_ids, live=True)
+        alerts, counted = check(traffic, memory, Times(self._started_ns, [now]))
+        if memory != self.memory or alerts or counted:
+            self._keeper.save(self.key, memory, alerts, counted)
+        self.memory = memory
 
 
 def key_of(pack: Pack, rule: Alert) -> str:

@@ -1,23 +1,23 @@
 """Noticing that no traffic comes, or that what comes is not scored."""
 
-from spanscore.analysis.alerts.findings import ALL, Finding, Findings, Memory, Trouble, clock
+from spanscore.analysis.alerts.findings import ALL, Finding, Findings, Memory, Times, Trouble, clock
 from spanscore.analysis.alerts.traffic import SECOND, Traffic
 from spanscore.evals.durations import in_words
 from spanscore.evals.live.lanes import plan
 from spanscore.evals.wording import counted
 from spanscore.store.api import among, as_list
 
-_OVERLAP_NS = 30 * SECOND
 _AGAIN = "Traffic has come again."
 
 
-def check_silence(traffic: Traffic, memory: Memory, times: list[int]) -> Findings:
-    """`times` run from when the watch began, since a server that was down heard nothing."""
+def check_silence(traffic: Traffic, memory: Memory, times: Times) -> Findings:
+    """`memory.groups` has the time at which each group was last heard."""
     window_ns, findings = int(traffic.rule.seconds * SECOND), Findings()
-    watched_since, now = times[0], times[-1]
+    watched_since, now = times.watched_since, times.now
+    seen_until = memory.cursor_ns
 
     def silent(group: str, since_ns: int) -> Finding:
-        message = f"No {traffic.noun} has come since {clock(since_ns)}."
+        message = f"No {traffic.noun} has been scored since {clock(since_ns)}."
         return Finding(
             group, max(since_ns, watched_since) + window_ns, Trouble(since_ns, message, {})
         )
@@ -25,14 +25,16 @@ def check_silence(traffic: Traffic, memory: Memory, times: list[int]) -> Finding
     if not traffic.rule.by:
         memory.groups.setdefault(ALL, watched_since)
     for row in traffic.ask(
-        f"""SELECT "group", min(time_ns) AS first, max(time_ns) AS last,
+        f"""SELECT "group", max(time_ns) AS last,
             list([before, time_ns] ORDER BY time_ns) FILTER (time_ns - before > {window_ns}) AS gaps
         FROM (SELECT *, lag(time_ns) OVER (PARTITION BY "group" ORDER BY time_ns) AS before
             FROM traffic)
         GROUP BY ALL""",
-        memory.cursor_ns - _OVERLAP_NS * traffic.live,
+        seen_until - traffic.overlap_ns,
     ):
         group = row["group"]
+        if group not in memory.groups and row["last"] <= min(seen_until, now - window_ns):
+            continue  # its silence was accepted
         if memory.has_room_for(group) and row["last"] > memory.groups.get(group, 0):
             for start, end in () if traffic.live else row["gaps"] or ():
                 findings.found += [silent(group, start), Finding(group, end, _AGAIN)]
@@ -45,8 +47,8 @@ def check_silence(traffic: Traffic, memory: Memory, times: list[int]) -> Finding
     return findings
 
 
-def check_stalled(traffic: Traffic, memory: Memory, times: list[int]) -> Findings:
-    now, seconds = times[-1], traffic.rule.seconds
+def check_stalled(traffic: Traffic, memory: Memory, times: Times) -> Findings:
+    now, seconds = times.now, traffic.rule.seconds
     # A trace with no root is still expected to grow, and a hurried one has lost its time.
     [waiting] = traffic.store.query(
         f"""SELECT count(DISTINCT key) AS count, min(arrived) AS oldest FROM (
@@ -60,7 +62,7 @@ def check_stalled(traffic: Traffic, memory: Memory, times: list[int]) -> Finding
     ).to_pylist()
     if not waiting["count"]:
         return Findings([Finding(ALL, now, "Scoring has caught up.")])
-    if now - times[0] < seconds * SECOND:  # a server that has just started may catch up
+    if now - times.watched_since < seconds * SECOND:  # a server that has just started may catch up
         return Findings()
     late = counted(waiting["count"], traffic.noun)
     message = f"Waiting to be scored for over {in_words(seconds)}: {late}."

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from spanscore.analysis.alerts import drift, notices
 from spanscore.analysis.alerts.checking import check
-from spanscore.analysis.alerts.findings import Memory, clock, group_in_words
+from spanscore.analysis.alerts.findings import Memory, Times, clock, said_of
 from spanscore.analysis.alerts.traffic import SECOND, Traffic
 from spanscore.analysis.reports.blocks import Block, Finding, Findings, Heading, Report, Text
-from spanscore.errors import SpanscoreError
+from spanscore.errors import SpanscoreError, SqlError
 from spanscore.evals.packs import Pack
 from spanscore.evals.packs.alert import Alert
 from spanscore.evals.wording import counted, listed, suggestion
@@ -47,10 +47,14 @@ def _tried(traffic: Traffic, since_ns: int) -> Tried:
         return Tried(
             rule, notes=["History does not say how long scoring took, so it is not tried."]
         )
-    query = (
-        "SELECT count(*), min(time_ns), max(time_ns), count(*) FILTER (NOT complete) FROM traffic"
-    )
-    count, first, last, incomplete = traffic.ask(query, since_ns)[0].values()
+    query = """SELECT count(time_ns), min(time_ns), max(time_ns), count(*) FILTER (NOT complete),
+        count(*) - count(time_ns) FROM all_traffic WHERE coalesce(time_ns > $after, true)"""
+    count, first, last, incomplete, untimed = traffic.ask(query, since_ns)[0].values()
+    if untimed and not count:
+        raise SpanscoreError(
+            f"No scored {traffic.noun} has a time from 2000 to 2100, so there is no history to try "
+            "a rule on. Give spans their times in nanoseconds since 1970."
+        )
     if not count:
         raise SpanscoreError(
             f"No stored {traffic.noun} has a score from {rule.stage or 'a stage'} of the pack "
@@ -59,15 +63,27 @@ def _tried(traffic: Traffic, since_ns: int) -> Tried:
     steps = (last - first) * _STEPS_A_WINDOW // int(rule.seconds * SECOND) + 1
     steps = min(steps if rule.type == "threshold" else count, _MOST_STEPS.get(rule.type, 1))
     memory = Memory("", since_ns)
-    times = [first + (last - first) * step // steps for step in range(steps + 1)]
-    alerts = {alert.alert_id: alert for alert in check(traffic, memory, times).changes}
+    times = Times(first, [first + (last - first) * step // steps for step in range(steps + 1)])
+    try:
+        alerts = {alert.alert_id: alert for alert in check(traffic, memory, times).changes}
+    except SqlError as error:
+        raise SqlError(f"The alert {rule.name!r} cannot be checked: {error}") from None
     notes = [f"Tried on {counted(count, traffic.noun)}, from {clock(first)} to {clock(last)}."]
     if incomplete and rule.type in ("drift", "threshold"):
         notes.append(f"Left out as incomplete: {incomplete:,}.")
+    if untimed:
+        notes.append(f"Left out for having no time from 2000 to 2100: {untimed:,}.")
     if rule.type == "drift":
-        notes += [group_in_words(g) + drift.standing(state) for g, state in memory.groups.items()]
-    if rule.type == "sql" and "$now" not in rule.query:
-        notes.append("It does not use $now, so it is tried once, on the store as it is.")
+        notes += [said_of(g, rule.by, drift.standing(s)) for g, s in memory.groups.items()]
+    apart = (last - first) / steps / SECOND
+    if rule.type == "threshold" and apart > rule.seconds:
+        notes.append("Only some of the windows are tried. For all, shorten the time with --since.")
+    if rule.type == "sql":
+        notes.append(
+            f"It is tried at {steps + 1:,} moments, and at each also sees what came after $now."
+            if rule.uses_now
+            else "It does not use $now, so it is tried once, on the store as it is."
+        )
     return Tried(rule, sorted(alerts.values(), key=lambda alert: alert.fired_ns), notes)
 
 

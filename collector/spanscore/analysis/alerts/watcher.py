@@ -3,9 +3,11 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 
-from spanscore.analysis.alerts.courier import Courier, Letter
-from spanscore.analysis.alerts.monitor import Keeper, Monitor, key_of
+from spanscore.analysis.alerts.courier import Courier
+from spanscore.analysis.alerts.keeper import Keeper
+from spanscore.analysis.alerts.monitor import Monitor, key_of
 from spanscore.analysis.alerts.notices import Address
 from spanscore.errors import SpanscoreError
 from spanscore.evals.packs import Pack
@@ -15,6 +17,7 @@ from spanscore.store.rows import AlertRow
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
+_FIRED = attrgetter("fired_ns")
 
 
 class Watcher:
@@ -33,51 +36,49 @@ class Watcher:
         self._thread.join(2)  # a check that is cut short changes nothing
         self._keeper.courier.close()
 
-    def firing(self) -> list[AlertRow]:
-        """The newest first."""
-        alerts = (
-            one for monitor in self.monitors.values() for one in monitor.memory.firing.values()
-        )
-        return sorted(alerts, key=lambda alert: -alert.fired_ns)
+    def headlines(self, most: int) -> tuple[list[AlertRow], int]:
+        """Of the alerts that fire, the newest of each of `most` rules, and how many more do."""
+        firing = [list(monitor.memory.firing.values()) for monitor in self.monitors.values()]
+        newest = [max(alerts, key=_FIRED) for alerts in firing if alerts]
+        shown = sorted(newest, key=_FIRED, reverse=True)[:most]
+        return shown, sum(map(len, firing)) - len(shown)
 
-    def undelivered(self) -> list[Letter]:
-        return self._keeper.courier.waiting()
+    def undelivered(self) -> dict[str, str]:
+        return self._keeper.courier.undelivered()
 
-    def dismiss(self, alert_id: str) -> None:
-        """Resolve it, and learn afresh what is normal."""
+    def accept(self, alert_id: str) -> None:
         with self._lock:
             for monitor in self.monitors.values():
-                monitor.dismiss(alert_id)
+                monitor.accept(alert_id)
 
     def _watch(self) -> None:
         while not self._closed.wait(_TICK_SECONDS):
-            if self._attempt(self._follow_the_packs):
-                for monitor in self.monitors.values():
-                    self._attempt(monitor.check_if_due)
+            self._attempt(self._follow_the_packs, "Alerts cannot follow their packs")
+            for one in self.monitors.values():
+                self._attempt(one.check_if_due, f"The alert {one.pack.name}/{one.rule.name}")
 
-    def _attempt(self, step: Callable[[], None]) -> bool:
+    def _attempt(self, step: Callable[[], None], about: str) -> None:
         try:
             with self._lock:
                 if not self._closed.is_set():
                     step()
         except Exception as error:
-            if str(error) != self._last_problem and not self._closed.is_set():
-                unforeseen = not isinstance(error, SpanscoreError)
-                log.error("Alerts are held up: %s", error, exc_info=unforeseen)
-            self._last_problem = str(error)
-            return False
-        return True
+            problem = f"{about}: {error}".partition("\n")[0]
+            if problem != self._last_problem and not self._closed.is_set():
+                log.error("%s", problem, exc_info=not isinstance(error, SpanscoreError))
+            self._last_problem = problem
 
     def _follow_the_packs(self) -> None:
         if (packs := list(self._packs())) == self._followed:
             return
         keeper = self._keeper
         wanted = {key_of(pack, rule): (pack, rule) for pack in packs for rule in pack.alerts}
-        keeper.courier.rules |= {(pack.name, rule.name): rule for pack, rule in wanted.values()}
+        keeper.courier.follow({(pack.name, rule.name): rule for pack, rule in wanted.values()})
+        # The others go first, so that if a step fails none goes on with a memory that was replaced.
+        same = self.monitors = {key: one for key, one in self.monitors.items() if one.pack in packs}
         for key, memory in keeper.shelf.all().items():
             if key not in wanted and memory.firing:
-                keeper.end(key, memory, list(memory.firing), "Its rule is no longer served.")
-        same = {key: one for key, one in self.monitors.items() if one.pack in packs}
+                how = "Its rule is no longer served."
+                keeper.end(key, memory, list(memory.firing), how, forget=False)
         self.monitors = {key: same.get(key) or Monitor(keeper, *wanted[key]) for key in wanted}
         self._followed = packs
-        keeper.courier.wake()

@@ -21,6 +21,7 @@ _KEYS = {
     "stalled": {"window"},
     "sql": {"by", "sql"},
 }
+_ADDRESS = re.compile(rf"{VARIABLE.pattern}|https?://[^/\s]")
 _IS_A_QUERY = re.compile(r"(?:\s|--[^\n]*\n)*(?:select|from|with)\b", re.IGNORECASE)
 
 
@@ -51,11 +52,11 @@ class Alert(Section):
             raise ValueError("give a length from 1s to 31d")
         return window
 
-    @field_validator("webhook")
+    @field_validator("webhook", mode="before")  # or a list's or a mapping's fault would quote it
     @classmethod
-    def _is_an_address(cls, address: str | None) -> str | None:
-        if address and not (VARIABLE.match(address) or re.match(r"https?://[^/\s]", address)):
-            raise ValueError("give an address that starts with https://, or ${VARIABLE}")
+    def _is_an_address(cls, address: Any) -> Any:
+        if address and not (isinstance(address, str) and _ADDRESS.match(address.strip())):
+            raise ValueError("give one address that starts with https://, or ${VARIABLE}")
         return address
 
     @model_validator(mode="after")
@@ -74,6 +75,10 @@ class Alert(Section):
     @property
     def limits(self) -> dict[str, Any]:
         return self.model_dump(include=set(LIMITS), exclude_none=True)
+
+    @property
+    def uses_now(self) -> bool:
+        return "$now" in self.query
 
     @property
     def query(self) -> str:

@@ -12,30 +12,47 @@ _SECRET_NAME = re.compile(f"{_SECRET}$", re.IGNORECASE)
 _SECRET_OPTION = re.compile(
     rf"""(?:{_SECRET}=|--[\w-]*{_SECRET} )["']?([^\s&#"']+)""", re.IGNORECASE
 )
+_WEBHOOK_IN_A_COMMENT = re.compile(
+    r"""((?<!\S)#[^\n#]{0,300}?\bwebhook: *["']?)https?://[^\s"',}]+"""
+)
 _SHORTEST_KEY = 12  # a shorter one may be an ordinary word, such as `ollama`
 
 
 def keys_in(data: Any) -> list[str]:
     """Every `api_key` and webhook, and whatever has the name of a secret in a target or matrix."""
     own = data if isinstance(data, dict) else {}
-    rules = own["alerts"] if isinstance(own.get("alerts"), list) else []
-    hooks = [
-        str(one["webhook"]).strip() for one in rules if isinstance(one, dict) and one.get("webhook")
-    ]
-    secrets = _secrets([own.get("target"), own.get("matrix")]) + hooks
-    return _api_keys(data) + [key for key in secrets if not VARIABLE.search(key)]
+    secrets = _secrets([own.get("target"), own.get("matrix")])
+    written = [key for key in secrets if not VARIABLE.search(key)]
+    return _api_keys(data) + written + _webhooks(own.get("alerts"))
 
 
 def without_keys(text: str, keys: Sequence[str]) -> str:
     """A short key goes only where it is one."""
-    for key in filter(None, keys):
-        before = "" if len(key) >= _SHORTEST_KEY else rf"""(?i:{_SECRET})["']?[\s:=,]+["']?"""
+    text = _WEBHOOK_IN_A_COMMENT.sub(r"\1REDACTED", text)
+    for key in sorted(filter(None, keys), key=len, reverse=True):  # one may begin with another
+        is_plain = len(key) >= _SHORTEST_KEY or "://" in key
+        before = "" if is_plain else rf"""(?i:{_SECRET})["']?[\s:=,]+["']?"""
         text = re.sub(f"({before}){re.escape(key)}", r"\1REDACTED", text)
     return re.sub(r"""(?<=://)[^/\s"']+(?=@)""", "REDACTED", text)
 
 
 def public(named: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in named.items() if not _SECRET_NAME.search(name)}
+
+
+def _webhooks(rules: Any) -> list[str]:
+    """Any part of an address may be its secret. Some writers of JSON escape a slash."""
+    if not isinstance(rules, list):
+        return []
+    hooks = [
+        value.strip()
+        for rule in rules
+        if isinstance(rule, dict)
+        for key, value in rule.items()  # in a lenient pack, a misspelt key is only a warning
+        if isinstance(value, str) and (key == "webhook" or re.match(r"https?://", value))
+    ]
+    hooks = [hook for hook in hooks if not VARIABLE.fullmatch(hook)]
+    return hooks + [hook.replace("/", "\\/") for hook in hooks]
 
 
 def _api_keys(data: Any) -> list[str]:

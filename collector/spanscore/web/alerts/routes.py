@@ -7,15 +7,18 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from spanscore.analysis.alerts import drift
-from spanscore.analysis.alerts.findings import clock, group_in_words
+from spanscore.analysis.alerts.findings import clock, group_in_words, group_of, said_of
 from spanscore.analysis.alerts.monitor import Monitor
+from spanscore.analysis.alerts.thresholds import limits_in_words
+from spanscore.analysis.reports.text import and_more
 from spanscore.evals.durations import in_words
+from spanscore.evals.packs.alert import Alert
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
 from spanscore.web.workbench import Workbench
 
 _MOST_RESOLVED = 50
-_MOST_GROUPS = 10
+_MOST_GROUPS = 5
 _ALERTS = f"""
     FROM alerts WHERE resolved_at IS NULL UNION ALL
     (FROM alerts WHERE resolved_at IS NOT NULL ORDER BY resolved_at DESC LIMIT {_MOST_RESOLVED})
@@ -27,62 +30,73 @@ def router(bench: Workbench) -> APIRouter:
 
     @pages.get("")
     def page() -> Response:
-        alerts = list(map(_shown, bench.store.query(_ALERTS).to_pylist()))
         monitors = list(bench.alerts.monitors.values())
+        watching = {(one.pack.name, one.rule.name): one for one in monitors}
+        alerts = [
+            _shown(alert, watching.get((alert["pack"], alert["name"])))
+            for alert in bench.store.query(_ALERTS).to_pylist()
+        ]
         return bench.page(
             "alerts/alerts.html",
             firing=[one for one in alerts if not one["resolved_at"]],
             resolved=[one for one in alerts if one["resolved_at"]],
-            rules=[(one, _watches(one), list(_standings(one))) for one in monitors],
-            undelivered={
-                one.alert.alert_id: one for one in bench.alerts.undelivered() if one.problem
-            },
+            rules=[(one, _watches(one.rule), list(_standings(one))) for one in monitors],
+            undelivered=bench.alerts.undelivered(),
             live=True,
         )
 
     @pages.post("/accept")
     def accept(alert: str) -> Response:
-        bench.alerts.dismiss(alert)
+        bench.alerts.accept(alert)
         return redirect(url("/alerts"))
 
     return pages
 
 
-def _shown(alert: dict[str, Any]) -> dict[str, Any]:
+def _shown(alert: dict[str, Any], monitor: Monitor | None) -> dict[str, Any]:
     details = json.loads(alert["details"])
     wanted = {name: alert[name] for name in ("pack", "service", "environment")}
     ends = {"from": alert["since"], "to": alert["resolved_at"]}
     wanted |= {name: time and time.isoformat() for name, time in ends.items()}
-    failing = url("/traces", **wanted, stage=details.get("stage"), outcome="failed")
+    outcome, can_relearn = details.get("outcome"), bool(monitor and monitor.can_relearn)
+    by = monitor.rule.by if monitor else []
     return alert | {
+        "group": group_in_words(group_of(alert["service"], alert["environment"]), by),
         "examples": details.get("examples", []),
-        "failing": failing if "stage" in details else None,
+        "outcome": outcome,
+        "traces": outcome and url("/traces", **wanted, stage=details["stage"], outcome=outcome),
+        "can_relearn": can_relearn,
+        "can_end": not alert["resolved_at"] and (can_relearn or alert["type"] == "drift"),
     }
 
 
-def _watches(monitor: Monitor) -> str:
-    rule = monitor.rule
-    window, limits = in_words(rule.seconds), ", ".join(f"{k} {v:g}" for k, v in rule.limits.items())
+def _watches(rule: Alert) -> str:
+    window, by = in_words(rule.seconds), f", by {' and '.join(rule.by)}" if rule.by else ""
     return {
-        "drift": f"A rise in the failures of {rule.stage}, with at most one false alarm in "
+        "drift": f"A rise in the failures of {rule.stage}{by}, with at most one false alarm in "
         f"{rule.one_in:,.0f} traces",
-        "threshold": f"{limits} for {rule.stage or 'the whole pack'}, over {window}",
-        "silence": f"No traffic for {window}",
+        "threshold": f"{limits_in_words(rule)} in {rule.stage or 'the whole pack'}, "
+        f"over {window}{by}",
+        "silence": f"No traffic for {window}{by}",
         "stalled": f"Scoring that is {window} behind",
-        "sql": rule.sql or "",
+        "sql": f"A query{by}:",
     }[rule.type]
 
 
 def _standings(monitor: Monitor) -> Iterator[str]:
-    groups = list(monitor.memory.groups.items())
-    if monitor.rule.type not in ("drift", "silence"):
+    """Those of the groups that fire come first."""
+    rule, memory = monitor.rule, monitor.memory
+    if rule.type not in ("drift", "silence"):
         return
-    for group, state in groups[:_MOST_GROUPS]:
-        is_drift = monitor.rule.type == "drift"
-        yield group_in_words(group) + (
-            drift.standing(state) if is_drift else f"Heard {clock(state)}."
-        )
+    groups = sorted(memory.groups, key=lambda group: (group not in memory.firing, group))
+    for group in groups[:_MOST_GROUPS]:
+        state = memory.groups[group]
+        if rule.type == "drift":
+            said = drift.standing(state)
+        else:
+            said = f"Nothing since {clock(state)}." if group in memory.firing else "Watching."
+        yield said_of(group, rule.by, said)
     if not groups:
         yield "Waiting for traffic."
     elif more := len(groups[_MOST_GROUPS:]):
-        yield f"…and {more} more."
+        yield and_more(more)
