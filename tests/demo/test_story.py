@@ -1,4 +1,7 @@
-from tests.server import Server
+import subprocess
+import sys
+
+from tests.server import Server, sql
 
 
 def test_the_alert_names_the_new_version_and_labels_say_that_they_are_scripted(db):
@@ -15,3 +18,21 @@ def test_the_alert_names_the_new_version_and_labels_say_that_they_are_scripted(d
         )
         assert server.stop() == 0
     assert "Traceback" not in server.output
+    [before] = sql(db, "SELECT count(*) AS n, max(start_time)::TEXT AS last FROM spans")
+    with Server(db, command="demo") as again:
+        again.wait_for(f"SELECT count(*) > {before['n']} FROM spans", [[True]])
+        earlier = f"SELECT count(*) FROM spans WHERE start_time <= '{before['last']}'"
+        assert again.rows(earlier)[0][0] < before["n"] + 20  # the history does not come twice
+
+
+def test_a_ctrl_c_while_the_server_starts_ends_the_demo(db):
+    script = """
+import signal, sys
+from spanscore.web import server
+make = server.create_app
+server.create_app = lambda *parts: (signal.raise_signal(signal.SIGINT), make(*parts))[1]
+import runpy; runpy.run_module("spanscore", run_name="__main__")
+"""
+    command = [sys.executable, "-c", script, "demo", "--port", "0", "--db", db]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (130, "")

@@ -22,7 +22,7 @@ def demo(
 
     from spanscore.demo import PACK
     from spanscore.demo.reviewers import label_history
-    from spanscore.demo.traffic import ages_of_history, send_traffic
+    from spanscore.demo.traffic import ages_of_history, send_traffic, stored_traces
     from spanscore.evals.live.lanes import DEFAULT_PACK
     from spanscore.evals.packs import load_pack
     from spanscore.store.sharing import open_store
@@ -30,6 +30,11 @@ def demo(
     from spanscore.web.server import running, until_signalled
 
     packs, stop = [load_pack(DEFAULT_PACK), load_pack(PACK)], threading.Event()
+
+    def send(store: Path, url: str) -> None:
+        with open_store(store, url) as served:
+            stored = stored_traces(served)
+        send_traffic(url, stop, stored)
 
     def label(store: Path, url: str) -> None:
         with open_store(store, url) as served:
@@ -47,12 +52,13 @@ def demo(
                 flush=True,
             )
             actors = asyncio.gather(
-                asyncio.to_thread(send_traffic, at.http, stop),
-                asyncio.to_thread(label, store, at.http),
+                *(asyncio.to_thread(actor, store, at.http) for actor in (send, label))
             )
-            await until_signalled()
-            stop.set()
-            await actors
+            try:
+                await until_signalled()
+            finally:  # a Ctrl-C that came while the server was starting cancels the wait
+                stop.set()
+                await actors
 
     with TemporaryDirectory(prefix="spanscore-demo-") as folder:
         asyncio.run(show_off(db or Path(folder, "demo.duckdb")))

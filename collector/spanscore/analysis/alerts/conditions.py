@@ -53,8 +53,12 @@ def _rows(traffic: Traffic, now: int) -> dict[str, dict[str, Any]]:
     return found
 
 
+def _in_words(value: object) -> str:
+    return one_line(str(float(f"{value:.6g}") if isinstance(value, float) else value), 80)
+
+
 def _trouble(traffic: Traffic, row: dict[str, Any], now: int) -> Trouble:
-    values = ", ".join(f"{name} = {one_line(str(value), 80)}" for name, value in row.items())
+    values = ", ".join(f"{name} = {_in_words(value)}" for name, value in row.items())
     message = f"The query gives {values}" if row else f"This holds: {traffic.rule.sql}"
     examples = re.findall(r"^[0-9a-f]{32}$", str(row.get("trace_id")))
     details = {"row": row, "examples": examples}
