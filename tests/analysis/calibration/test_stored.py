@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from spanscore.analysis.labels.feedback import Feedback, save_feedback
 from spanscore.store.api import Changes
 from spanscore.store.local import LocalStore
 from tests.analysis.labelled import ROWS, stored_run, write_labels
@@ -41,6 +42,13 @@ def test_judges_are_ranked_and_settings_are_kept(cli, tmp_path):
     assert "people" not in said
 
 
+def test_one_stray_label_does_not_weigh_as_much_as_a_raters_fifty(cli, tmp_path):
+    cli("labels", "import", write_labels(tmp_path / "l.csv", [*TRUTH, (0, "d", True)]), "--random")
+    found = cli("calibrate", "--json").json
+    assert found["judges"]["exact"]["accuracy"] == 1
+    assert found["notes"] == ["Left out until they have labelled 10 items: d."]
+
+
 def test_a_models_labels_are_one_more_judge(cli, tmp_path):
     cli("labels", "import", write_labels(tmp_path / "l.csv", TRUTH), "--random")
     models = write_labels(tmp_path / "m.csv", [(n, "fail") for n in range(50)], "item_id,label")
@@ -49,6 +57,37 @@ def test_a_models_labels_are_one_more_judge(cli, tmp_path):
     assert list(found["humans"]["raters"]) == ["a", "b", "c"]
     assert found["judges"]["m (labels)"]["accuracy"] == pytest.approx(0.3)
     assert "by 50 human labels the true rate is" in cli("show", "latest").stdout
+
+
+def test_a_random_sample_of_a_part_does_not_correct_the_whole(cli, db, tmp_path):
+    [[whole]] = rows(cli, "select run_id from runs")
+    with closing(LocalStore(db)) as store:
+        part = stored_run(store, ROWS[:50])
+    cli("labels", "import", write_labels(tmp_path / "l.csv", TRUTH), "--random", "--run", part)
+    assert "true rate" in cli("show", part).stdout
+    assert "true rate" not in cli("show", whole).stdout
+
+
+def test_second_thoughts_stay_in_their_sample(cli, tmp_path):
+    file, ways = write_labels(tmp_path / "l.csv", TRUTH), "select distinct chosen_by from labels"
+    cli("labels", "import", file, "--random")
+    said = cli("labels", "import", write_labels(tmp_path / "again.csv", [(1, "a", "pass")])).stderr
+    assert "Kept in the random sample that they were in: 1 label." in said
+    assert rows(cli, ways) == [["random"]]
+    cli("labels", "import", file)
+    assert rows(cli, ways) == [["picked"]]
+
+
+def test_an_export_of_several_packs_and_of_feedback_comes_back_as_it_was(cli, db, tmp_path):
+    cli("labels", "import", write_labels(tmp_path / "l.csv", TRUTH), "--random")
+    with closing(LocalStore(db)) as store:
+        stored_run(store, tasks=[{"name": "other"}])
+        for rater, label in enumerate([1, True, "slow"]):
+            save_feedback(store, Feedback(trace_id="a" * 32, label=label, rater=rater), [])
+    before = rows(cli, "from labels order by all")
+    cli("labels", "export", file := tmp_path / "out.csv")
+    cli("labels", "import", file)
+    assert rows(cli, "from labels order by all") == before
 
 
 def test_bad_rows_are_named_and_the_rest_is_stored_once(cli, tmp_path):

@@ -74,6 +74,15 @@ def test_labels_that_are_no_fair_sample_never_enter_it(store, chosen_by, source)
     assert of_run(store, run_id) == fair
 
 
+def test_a_models_labels_count_only_where_there_are_no_others(store):
+    run_id = run(store).run_id
+    label(store, run_id, range(500), rater="m", source="model", least=5)
+    assert of_run(store, run_id)["polite"]["labelled_by"] == "model-made"
+    label(store, run_id, range(100))
+    found = of_run(store, run_id)["polite"]
+    assert (found["labels"], found["rate"]) == (100, pytest.approx(0.8))
+
+
 @pytest.mark.parametrize("imported", [False, True])
 def test_a_sample_of_other_answers_or_of_a_part_corrects_nothing(store, imported):
     run_id = run(store).run_id

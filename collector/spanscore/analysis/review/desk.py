@@ -4,6 +4,7 @@ import secrets
 import threading
 import time
 from collections.abc import Collection, Mapping
+from functools import partial
 
 from spanscore.analysis.review.drawing import draw
 from spanscore.analysis.review.progress import Progress, Skip, skips
@@ -126,9 +127,9 @@ def labels_from(
     answers = [_read(task, given.get(task.name)) for task in queue.tasks]
     if all(answer is None for answer in answers):
         raise DataError("Answer a question, or skip the item.")
-    choice = queue.choice_of(item)
+    row = partial(label_row, item.about, rater=rater, source=source, note=note)
     return [
-        label_row(item.about, task, answer, rater=rater, source=source, choice=choice, note=note)
+        row(task, answer, choice=queue.choice_of(item, task))
         for task, answer in zip(queue.tasks, answers, strict=True)
     ]
 

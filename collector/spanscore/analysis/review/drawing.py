@@ -8,7 +8,7 @@ import json
 
 from spanscore.analysis.review.queue import Drawn, Queue
 from spanscore.errors import SpanscoreError
-from spanscore.evals.labels.records import Subject
+from spanscore.evals.labels.records import Subject, meeting
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.store.api import Store, among, as_list
 
@@ -82,7 +82,6 @@ def _frame(queue: Queue, *, has_stages: bool) -> str:
     if queue.sampling == "stratified":
         known = ("verdict", *STRATA_OF_TRACES)
         kind = queue.strata if queue.strata in known else "(metadata::MAP(TEXT, TEXT))[$strata]"
-    narrowed = f"WHERE trace_id IN (SELECT trace_id FROM traces WHERE ({queue.condition}\n))"
     return f"""
         WITH judged AS (
             FROM scores WHERE run_id IN ({_RUNS}) AND stage IN {among("stages")}
@@ -101,7 +100,7 @@ def _frame(queue: Queue, *, has_stages: bool) -> str:
                 SELECT run_id, item_id, repeat, {OVERALL_SQL} AS verdict, max(scored_at) AS time
                 FROM judged GROUP BY ALL) USING (run_id, item_id, repeat)
             LEFT JOIN starts ON key = coalesce(trace_id, subject)
-            {narrowed if queue.condition else ""} ORDER BY subject, time DESC, repeat)"""
+            WHERE {meeting(queue.condition)} ORDER BY subject, time DESC, repeat)"""
 
 
 def _sampled(frame: str) -> str:
@@ -144,5 +143,5 @@ def _why_none(queue: Queue) -> str:
         )
     if queue.items:
         return "The queue has every item already."
-    meeting = " that meets the condition" if queue.condition else ""
-    return f"The run has no item{meeting} that a stage of these tasks passed or failed."
+    where = " that meets the condition" * bool(queue.condition)
+    return f"No stage of these tasks passed or failed an item{where}."

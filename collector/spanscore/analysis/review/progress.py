@@ -40,6 +40,11 @@ class Progress:
     def done(self) -> int:
         return self.wanted - sum(map(self.places_left, self._queue.items))
 
+    @property
+    def passed_over(self) -> int:
+        """The items that someone skipped and no one labelled."""
+        return len(self.skipped.keys() - self.labelled.keys())
+
     def places_left(self, item: Drawn) -> int:
         return max(0, self._queue.overlap - len(self.labelled.get(item.about.subject, ())))
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from spanscore.evals.labels.records import Choice, Subject
+from spanscore.evals.labels.records import Choice, ChosenBy, Subject
 from spanscore.evals.packs.task import Task
 
 MAX_ITEMS = 5000
@@ -43,6 +43,9 @@ class Queue(Plan):
     seed: str
     items: list[Drawn] = []  # in the order in which they are handed out
 
-    def choice_of(self, item: Drawn) -> Choice:
+    def choice_of(self, item: Drawn, task: Task) -> Choice:
+        # A verdict that people may leave out is given where they see fit, which is no sample.
+        is_picked = task.gives_a_verdict and not task.required and len(self.tasks) > 1
+        chosen_by: ChosenBy = "picked" if is_picked else self.sampling
         drawn = item.stratum, item.stratum_size, item.until_ns
-        return Choice(self.sampling, self.name, self.run_id, self.condition or None, *drawn)
+        return Choice(chosen_by, self.name, self.run_id, self.condition or None, *drawn)

@@ -45,9 +45,8 @@ def own_answers(
         " WHERE queue = $queue AND subject = $subject AND rater = $rater",
         {"queue": queue.name, "subject": item.about.subject, "rater": rater},
     ).to_pylist()
-    return {row["task"]: json.loads(row["value"]) for row in rows}, rows[0][
-        "note"
-    ] if rows else None
+    note = rows[0]["note"] if rows else None
+    return {row["task"]: json.loads(row["value"]) for row in rows}, note
 
 
 def stages_answers(store: Store, queue: Queue, item: Drawn) -> list[Said]:

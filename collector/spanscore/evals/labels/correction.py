@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
-from spanscore.evals.labels.records import FAIR, SOURCES, tasks_of
+from spanscore.errors import SqlError
+from spanscore.evals.labels.records import FAIR, SOURCES, WHOLE_RUN, meeting, tasks_of
 from spanscore.evals.outcomes import read_manifest
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.stats.correction import Labelled, corrected_rate
@@ -23,11 +24,12 @@ _OUTCOME = """CASE details -> 'verdicts' ->> $pointer
     WHEN 'true' THEN 'passed' WHEN 'false' THEN 'failed' ELSE outcome END"""
 # Traces that were still on their way when a sample was drawn are in none of its strata.
 _LEAST_IN_STRATA = 0.95
-_SAMPLE = ("queue", "run_id", "condition")
-_FRAME = """
-    SELECT subject FROM main.items WHERE run_id IN (
-        SELECT r.run_id FROM runs r, runs s WHERE s.run_id = $sampled
-        AND (r.run_id = s.run_id OR r.live AND s.live AND r.pack = s.pack))"""
+# What a sample could be drawn from: its run's items, or its pack's live traffic until then.
+_FRAME = f"""
+    SELECT subject FROM main.items JOIN (
+        SELECT r.run_id, r.live FROM runs r, runs s WHERE s.run_id = $sampled
+        AND (r.run_id = s.run_id OR r.live AND s.live AND r.pack = s.pack)) USING (run_id)
+    WHERE (NOT live OR {meeting("start_time <= $drawn")})"""
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,9 @@ class Correction:
 def of_run(store: Store, run_id: str) -> dict[str, Record]:
     """As `run --json` has them."""
     scores = """
-        SELECT s.*, if(r.live, t.start_time, NULL) AS start_time FROM scores s
-        JOIN runs r USING (run_id) LEFT JOIN traces t USING (trace_id) WHERE run_id = $run"""
+        SELECT s.*, if(r.live, coalesce(t.start_time, whole.start_time), NULL) AS start_time
+        FROM scores s JOIN runs r USING (run_id) LEFT JOIN traces t USING (trace_id)
+        LEFT JOIN sessions whole ON whole.session_id = s.session_id WHERE run_id = $run"""
     hidden = ("pack", "stage", "until")
     return {
         one.stage: {name: value for name, value in asdict(one).items() if name not in hidden}
@@ -88,6 +91,13 @@ def _stages(store: Store, scores: str, parameters: Record) -> Iterator[Record]:
             yield {"pack": pack, "stage": stage, "task": task.name, "runs": as_list(alike)}
 
 
+class _Sample(NamedTuple):
+    labels: list[Record]  # each with its weight
+    judged: int  # how many items it stands for
+    passed: int
+    until: datetime
+
+
 class _Stage:
     def __init__(self, store: Store, scores: str, parameters: Record) -> None:
         pointer = "/" + parameters["task"].replace("~", "~0").replace("/", "~1")
@@ -99,30 +109,25 @@ class _Stage:
                 FROM (SELECT * REPLACE ({_OUTCOME} AS outcome) FROM ({scores})) s
                 JOIN main.items USING (run_id, item_id, repeat)
                 WHERE pack = $pack AND stage = $stage AND run_id IN {among("runs")}
-                    AND coalesce(s.start_time <= (SELECT max(until) FROM fair), true)
-                GROUP BY subject),
-            judged AS (FROM scored WHERE outcome IN ('passed', 'failed'))"""
+                GROUP BY subject)"""
 
     def correction(self) -> Correction | None:
-        labels = self._ask(
-            "SELECT fair.*, outcome FROM fair LEFT JOIN scored USING (subject) ORDER BY labelled_at"
-        )
-        [counts] = self._ask("SELECT count(*) AS n, count_if(outcome = 'passed') AS k FROM judged")
         samples = defaultdict(list)
-        for label in labels:
-            samples[tuple(label[key] for key in _SAMPLE)].append(label)
-        used = [
-            label
-            for sample in samples.values()
-            if any(label["outcome"] for label in sample)
-            and self._stands_for_all(sample, counts["n"])
-            for label in _weighted(sample)
-            if label["outcome"] in ("passed", "failed")
-        ]
-        if not used:
+        for label in self._ask(
+            "SELECT fair.*, outcome FROM fair LEFT JOIN scored USING (subject) ORDER BY labelled_at"
+        ):
+            # Imports have no queue, and are one sample if they were drawn from as many items.
+            drawn_in = label["queue"] or (label["stratum"] == WHOLE_RUN and label["stratum_size"])
+            is_models = label["source"] == "model"
+            samples[drawn_in, label["run_id"], label["condition"], is_models].append(label)
+        fair = list(filter(None, map(self._sample, samples.values())))
+        # A model is one more judge, so its labels count only where there are no others.
+        fair = [one for one in fair if one.labels[0]["source"] != "model"] or fair
+        if not fair:
             return None
-        passed, items, by_item = int(counts["k"]), counts["n"], _by_item(used)
-        if len(by_item) > items or not (found := corrected_rate(passed, items, by_item)):
+        _, items, passed, until = max(fair, key=lambda one: (one.judged, one.until))
+        used = [label for one in fair if one.judged == items for label in one.labels]
+        if not (found := corrected_rate(passed, items, _by_item(used))):
             return None
         kinds = [kind for name, kind in SOURCES.items() if any(o["source"] == name for o in used)]
         return Correction(
@@ -131,21 +136,38 @@ class _Stage:
             judge_rate=passed / items,
             **found._asdict(),
             labelled_by=" and ".join(kinds),
-            until=max(label["until"] for label in labels),
+            until=until,
         )
 
-    def _stands_for_all(self, sample: list[Record], judged: int) -> bool:
-        """Whether every judged item could have been drawn for it, and each stratum has a label."""
-        sizes = {label["stratum"]: label["stratum_size"] for label in sample}
-        if None not in sizes.values() and sum(sizes.values()) < _LEAST_IN_STRATA * judged:
-            return False
-        run_id, condition = sample[0]["run_id"], sample[0]["condition"]
-        if run_id is None:  # from elsewhere. If some rows have changed since, the rest are biased.
-            return all(label["outcome"] or label["trace_id"] for label in sample)
-        narrowed = f"AND trace_id IN (SELECT trace_id FROM traces WHERE ({condition}\n))"
-        frame = f"{_FRAME} {narrowed if condition else ''}"
-        outside = f"FROM judged WHERE subject NOT IN ({frame}) OR start_time > $drawn LIMIT 1"
-        return not self._ask(outside, sampled=run_id, drawn=max(one["until"] for one in sample))
+    def _sample(self, labels: list[Record]) -> _Sample | None:
+        """None unless all that was judged before it could have been drawn for it."""
+        until, first = max(label["until"] for label in labels), labels[0]
+        usable = [label for label in _weighted(labels) if label["outcome"] in ("passed", "failed")]
+        if not usable:
+            return None
+        query = f"""
+            SELECT count(*) AS judged, count_if(outcome = 'passed') AS passed,
+                count_if(subject NOT IN ({_FRAME} AND {meeting(first["condition"])})) AS outside,
+                EXISTS (FROM runs WHERE run_id = $sampled) AS has_its_run,
+                list(subject) FILTER (subject IN {among("labelled")}) AS labelled
+            FROM scored WHERE outcome IN ('passed', 'failed')
+                AND coalesce(start_time <= $drawn, true)"""
+        subjects = as_list({label["subject"] for label in usable})
+        try:
+            [found] = self._ask(query, sampled=first["run_id"], drawn=until, labelled=subjects)
+        except SqlError:
+            if first["condition"]:  # it may fail on traces that came later
+                return None
+            raise
+        sizes = {label["stratum"]: label["stratum_size"] for label in labels}
+        if None not in sizes.values() and sum(sizes.values()) < _LEAST_IN_STRATA * found["judged"]:
+            return None
+        # With its run gone, a sample is of these items only if each one that it drew is here.
+        if found["outside"] if found["has_its_run"] else not all(o["outcome"] for o in labels):
+            return None
+        in_time = set(found["labelled"] or ())
+        usable = [label for label in usable if label["subject"] in in_time]
+        return _Sample(usable, found["judged"], int(found["passed"]), until) if usable else None
 
     def _ask(self, query: str, **more: object) -> list[Record]:
         return list(self._store.query(f"{self._with} {query}", self._parameters | more).to_pylist())

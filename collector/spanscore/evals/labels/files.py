@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -92,6 +93,7 @@ def read_labels(
     return LabelFile(list(found.values()), blanks, notes)
 
 
+@lru_cache(4096)
 def spelling(label: str) -> str:
     """What " Good" and "good" have in common, and "4" and "4.0"."""
     with suppress(ValueError):

@@ -19,6 +19,7 @@ SOURCES = {"human": "human", "model": "model-made", "script": "scripted"}  # in 
 # How its item came to be labelled.
 ChosenBy = Literal["random", "stratified", "uncertain", "picked"]
 FAIR = ("random", "stratified")
+WHOLE_RUN = "the whole run"  # the stratum of a random sample that was drawn elsewhere
 
 LONGEST_NAME = 100
 
@@ -44,6 +45,13 @@ class Choice(NamedTuple):
     stratum: str | None = None
     stratum_size: int | None = None
     drawn_until_ns: int | None = None  # live traffic that started later could not be drawn
+
+
+def meeting(condition: str | None) -> str:
+    """SQL that holds for an item whose trace, or any trace of whose session, meets it."""
+    keys = "unnest([trace_id, 'session:' || session_id])"
+    found = f"coalesce(trace_id, subject) IN (SELECT {keys} FROM traces WHERE ({condition}\n))"
+    return found if condition else "true"
 
 
 def label_row(
