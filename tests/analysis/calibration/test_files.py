@@ -79,6 +79,8 @@ def test_a_majority_leaves_ties_out_and_says_so(calibrate):
         (["1", "4", "5"], ["2", "4.0", "N/A"], "number", "mean_absolute_error", 0.5),
         (["0", "1"], ["0.25", "0.75"], "number", "mean_absolute_error", 0.25),
         (['["a","b"]', '["FALSE","b"]'], ["A", "b"], "labels", "jaccard", 0.75),
+        (["a; b", "a", "b"], ["b;a", "a", "a;b"], "labels", "accuracy", 2 / 3),
+        (["a" * 70, "b" * 70] * 2, ["a" * 70] * 4, "label", "accuracy", 0.5),
         (["ab" * 40], ["AB" * 20], "text", "text_similarity", 2 / 3),
     ],
 )
@@ -86,6 +88,26 @@ def test_the_type_is_told_from_the_labels(calibrate, theirs, judges, type_, figu
     found = calibrate({"a": theirs}, {"j": judges})
     assert (found["type"], found["judges"]["j"][figure]) == (type_, pytest.approx(value))
     assert found["judges"]["j"]["unusable"] == judges.count("N/A") == len(found["notes"])
+
+
+@pytest.mark.parametrize(
+    ("theirs", "judges", "type_", "accuracy", "note"),
+    [
+        (["1", "NA", "5", "n/a"], "1234", "number", 0.5, "missing: 2 labels, such as 'NA'"),
+        (["1", "NaN", "0"], "111", "pass_fail", 0.5, "missing: 1 label"),
+        (["yes", "no"], ["yes", "unsure"], "pass_fail", 0.5, "count as wrong: unsure"),
+        (["yes", "no", "no", "yes."], ["yes"] * 4, "label", 0.25, "'yes.' is no pass or fail"),
+    ],
+)
+def test_odd_labels_are_pointed_out(calibrate, theirs, judges, type_, accuracy, note):
+    found = calibrate({"a": theirs}, {"j": judges})
+    assert (found["type"], found["judges"]["j"]["accuracy"]) == (type_, accuracy)
+    assert note in found["notes"][0]
+
+
+def test_the_majority_of_numbers_is_their_median(calibrate):
+    found = calibrate({"a": "442", "b": "453", "c": "15"}, {"j": "452"}, "--against", "majority")
+    assert (found["judges"]["j"]["items"], found["judges"]["j"]["accuracy"]) == (2, 1)
 
 
 def test_texts_are_compared_by_meaning_too(calibrate):
@@ -121,6 +143,7 @@ def test_files_that_cannot_be_compared_name_the_cause(calibrate):
     assert "no item in common" in calibrate({"a": {"01": "x"}}, {"j": {"1": "x"}}, expect=2)
     problem = calibrate({"a": ["1", "2", "four"]}, {"j": "123"}, expect=2)
     assert "humans.csv:4: the task takes a number, not 'four'" in problem
+    assert "not '2,5'" in calibrate({"a": ["2,5", "3,5", "1"]}, {"j": "123"}, expect=2)
 
 
 def test_a_file_for_each_rater_with_a_column_for_each_task(tmp_path):

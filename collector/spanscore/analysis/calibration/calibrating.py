@@ -1,9 +1,10 @@
 """Each judge against the raters, and the raters against each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
-from statistics import fmean
+from statistics import fmean, median_high, median_low
 from typing import Any, NamedTuple
 
 from spanscore.analysis.calibration import measures
@@ -78,8 +79,14 @@ def calibrate(
 
 
 def _majorities(ratings: Ratings, by_item: ByItem) -> ByItem:
-    votes = ((item, majority(ratings.type, [*given.values()])) for item, given in by_item.items())
+    vote_of = _middle if ratings.type == "number" else partial(majority, ratings.type)
+    votes = ((item, vote_of([*given.values()])) for item, given in by_item.items())
     return {item: {_MAJORITY: comparable(vote)} for item, vote in votes if vote is not None}
+
+
+def _middle(numbers: Sequence[float]) -> float | None:
+    """Unlike their mean, it is an answer that a judge could give. None if two vie for it."""
+    return low if (low := median_low(numbers)) == median_high(numbers) else None
 
 
 def _among_raters(ratings: Ratings, by_item: ByItem, meaning: Similarity | None) -> Measures:
@@ -158,4 +165,5 @@ def _disagreements(judge: Judge, by_item: ByItem, scoring: Scoring) -> list[Disa
 def _merit(judge: Measured, all_tested: bool) -> tuple[float, ...]:
     advantage = judge.test.advantage_probability if all_tested else None
     values = (advantage, *map(judge.measures.get, _RANKED_BY))
-    return (bool(judge.items), *(-2.0 if value is None else value for value in values))
+    cheapness = -(judge.judge.usd_per_item or 0)
+    return (bool(judge.items), *(-2.0 if value is None else value for value in values), cheapness)

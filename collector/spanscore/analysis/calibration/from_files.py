@@ -1,19 +1,19 @@
-"""Ratings from files of labels alone, whose type of task has to be told from the labels."""
+"""Ratings from files of labels alone."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from spanscore.analysis.calibration.guessing import is_missing, is_verdict, type_of
 from spanscore.analysis.calibration.ratings import Answers, Judge, Ratings
 from spanscore.errors import DataError
 from spanscore.evals.item import loosely
 from spanscore.evals.labels.files import FileLabel, read_labels, spelling
-from spanscore.evals.packs.task import FAIL, PASS, VERDICTS, Task, TaskType, several
+from spanscore.evals.packs.task import FAIL, PASS, Task, TaskType, several
 from spanscore.evals.wording import counted, listed, suggestion
 
-_MOST_CLASSES = 30
-_LONGEST_LABEL = 60
+_NUMBER, _VERDICT = (Task(name="the task", type=type_) for type_ in ("number", "pass_fail"))
 
 
 def ratings_in(
@@ -23,9 +23,13 @@ def ratings_in(
     theirs, judged = _read(humans, notes), _read(judges, notes)
     task = _chosen_task(theirs, task, notes)
     theirs, judged = _of_task(theirs, task, humans), _of_task(judged, task, judges)
-    type_ = type_ or _type_of([one.label for one in theirs], [one.label for one in judged])
+    if not type_:
+        type_ = type_of((one.label for one in theirs), (one.label for one in judged))
+        notes += _all_but_verdicts(theirs) if type_ == "label" else []
+    if type_ in ("number", "pass_fail"):
+        theirs = _without_missing(theirs, notes)
     names: dict[str, str] = {}  # each label, as it was first typed
-    read = partial(_answer, type_, names)
+    read = cache(partial(_answer, type_, names))
     raters: dict[str, Answers] = {}
     for one in theirs:
         try:
@@ -33,12 +37,20 @@ def ratings_in(
         except ValueError as error:
             raise DataError(f"{one.place}: {error}; mend it, or choose with --type") from None
     choices = [PASS, FAIL] if type_ == "pass_fail" else sorted(names.values())
+    if type_ == "pass_fail":  # whatever else a judge says is wrong, as with any other labels
+        read = cache(lambda one: _answer(type_ if is_verdict(one) else "label", names, one))
     found = _judges(judged, read, notes)
     if strange := [name for name in names.values() if name not in choices]:
         notes.append(f"Only judges give these labels, so they count as wrong: {listed(strange)}.")
     _insist_on_shared_items(theirs, judged)
     source = " and ".join(listed([path.name for path in side]) for side in (humans, judges))
-    return Ratings(task, type_, choices, raters, found, source, notes=notes)
+    ratings = Ratings(task, type_, choices, raters, found, source, notes=notes)
+    if few := ratings.passers_by():
+        notes.append(
+            f"These gave few labels, and yet weigh as much as the others: {listed(few)}. "
+            "--against majority weighs items alike."
+        )
+    return ratings
 
 
 def _read(paths: Sequence[Path], notes: list[str]) -> list[FileLabel]:
@@ -50,7 +62,7 @@ def _read(paths: Sequence[Path], notes: list[str]) -> list[FileLabel]:
         for one in file.labels:
             one = one._replace(rater=raters.setdefault(one.rater.casefold(), one.rater))
             first = labels.setdefault((one.item_id, one.rater, loosely(one.task or "")), one)
-            if spelling(first.label) != spelling(one.label):
+            if first is not one and spelling(first.label) != spelling(one.label):
                 raise DataError(f"{one.place} and {first.place} label one item in two ways.")
     return list(labels.values())
 
@@ -74,30 +86,25 @@ def _of_task(labels: list[FileLabel], task: str | None, paths: Sequence[Path]) -
     return own
 
 
-def _type_of(labels: list[str], judged: list[str]) -> TaskType:
-    distinct = set(map(spelling, labels))
-    numbers = [label for label in distinct if _is_number(label)]
-    if all(loosely(label) in VERDICTS for label in distinct) and not (
-        numbers and any(_is_number(one) and spelling(one) not in VERDICTS for one in set(judged))
-    ):
-        return "pass_fail"
-    if 2 * sum(map(_is_number, labels)) > len(labels):  # so that a stray word is pointed out
-        return "number"
-    if any(label.startswith("[") and label.endswith("]") for label in distinct):
-        return "labels"
-    is_long = 2 * sum(len(label) > _LONGEST_LABEL for label in labels) > len(labels)
-    return "text" if is_long or len(distinct) > max(_MOST_CLASSES, len(labels) / 2) else "label"
+def _all_but_verdicts(labels: list[FileLabel]) -> list[str]:
+    others = [one for one in labels if not is_verdict(one.label)]
+    if not others or 4 * len(others) > len(labels):
+        return []
+    first = others[0]
+    return [
+        f"{first.place}: {first.label[:60]!r} is no pass or fail, so each spelling counts as a "
+        "label of its own. If it is a slip, mend it or leave it blank."
+    ]
 
 
-def _is_number(label: str) -> bool:
-    try:
-        _NUMBER.read(label)
-    except ValueError:
-        return False
-    return True
-
-
-_NUMBER, _VERDICT = (Task(name="the task", type=type_) for type_ in ("number", "pass_fail"))
+def _without_missing(labels: list[FileLabel], notes: list[str]) -> list[FileLabel]:
+    kept = [one for one in labels if not is_missing(one.label)]
+    if not kept or len(kept) == len(labels):
+        return labels
+    first = next(one for one in labels if is_missing(one.label))
+    missing = counted(len(labels) - len(kept), "label")
+    notes.append(f"Left out as missing: {missing}, such as {first.label!r} at {first.place}.")
+    return kept
 
 
 def _answer(type_: TaskType, names: dict[str, str], label: str) -> Any:

@@ -6,14 +6,22 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from spanscore.analysis.calibration.ratings import Answers, Judge, Ratings, Shown, comparable
+from spanscore.analysis.calibration.ratings import (
+    FEW_LABELS,
+    Answers,
+    Judge,
+    Ratings,
+    Shown,
+    comparable,
+)
 from spanscore.analysis.calibration.settings import Settings
 from spanscore.analysis.reports.blocks import Link
 from spanscore.errors import SpanscoreError
+from spanscore.evals.item import loosely
 from spanscore.evals.labels.answers import answer_of
 from spanscore.evals.labels.records import FAIR, SOURCES, tasks_of
 from spanscore.evals.packs.task import Task
-from spanscore.evals.wording import counted, suggestion
+from spanscore.evals.wording import counted, listed, suggestion
 from spanscore.store.api import Store, among, as_list
 
 _OF_RUNS = f"run_id IN {among('runs')}"
@@ -64,7 +72,7 @@ def chosen(labelled: Sequence[Labelled], run_id: str | None, task: str | None) -
             f"No item of {f'the run {run_id}' if run_id else 'any run'} has a label yet. Label "
             "some under Review in the browser, or bring some in with: spanscore labels import"
         )
-    if not (found := [one for one in of_run if task in (None, one.task)]):
+    if not (found := [one for one in of_run if not task or loosely(task) == loosely(one.task)]):
         hint = suggestion(task or "", [one.task for one in of_run])
         raise SpanscoreError(f"No label is for the task {task!r}{hint}")
     return found[0]
@@ -83,9 +91,12 @@ def stored_ratings(store: Store, run_ids: Sequence[str], name: str, settings: Se
         suffix = f" in {run_id}" if len(tasks) > 1 else ""
         judges |= {stage + suffix: one for stage, one in _judges(store, run_id, own).items()}
     judges |= {f"{rater} (labels)": Judge(answers) for rater, answers in models.items()}
-    raters = {rater: answers for some in by_source.values() for rater, answers in some.items()}
+    raters: dict[str, Answers] = {}
+    for some in by_source.values():
+        for rater, answers in some.items():
+            raters.setdefault(rater, {}).update(answers)
     kinds = " and ".join(word for source, word in SOURCES.items() if source in by_source)
-    return Ratings(
+    ratings = Ratings(
         name,
         task.type,
         task.choices,
@@ -96,6 +107,10 @@ def stored_ratings(store: Store, run_ids: Sequence[str], name: str, settings: Se
         notes=notes,
         show=partial(_shown, store, run_ids),
     )
+    if few := ratings.passers_by():
+        notes.append(f"Left out until they have labelled {FEW_LABELS} items: {listed(few)}.")
+        ratings.raters = {name: own for name, own in raters.items() if name not in few}
+    return ratings
 
 
 def _task(store: Store, run_id: str, name: str) -> Task:
@@ -126,17 +141,17 @@ def _wanted(labels: list[dict[str, Any]], settings: Settings, notes: list[str]) 
 
 def _by_source(task: Task, labels: list[Any], notes: list[str]) -> dict[str, dict[str, Answers]]:
     found: dict[str, dict[str, Answers]] = {}
-    unfit: list[str] = []
+    unfit = 0
     for label in labels:
         try:
             answer = comparable(task.read(json.loads(label["value"])))
-        except ValueError as error:
-            unfit.append(str(error))
+        except ValueError:
+            unfit += 1
             continue
         raters = found.setdefault(label["source"], {})
         raters.setdefault(label["rater"], {})[label["subject"]] = answer
     if unfit:
-        notes.append(f"Left out, as the task has changed: {counted(len(unfit), 'label')}.")
+        notes.append(f"Left out, as the task has changed: {counted(unfit, 'label')}.")
     return found
 
 

@@ -10,6 +10,8 @@ from spanscore.evals.packs.task import TaskType
 # By item: a label, a frozenset of labels, a number or a text.
 Answers = dict[str, Any]
 
+FEW_LABELS = 10
+
 
 @dataclass
 class Judge:
@@ -51,6 +53,13 @@ class Ratings:
             for item, answer in answers.items():
                 found.setdefault(item, {})[rater] = answer
         return found
+
+    def passers_by(self) -> list[str]:
+        """Those with so few labels, beside the others', that a mean over raters is mostly luck."""
+        counts = {rater: len(answers) for rater, answers in self.raters.items()}
+        few = [rater for rater, count in counts.items() if count < FEW_LABELS]
+        is_fringe = 10 * sum(counts[rater] for rater in few) < sum(counts.values())
+        return few if is_fringe else []
 
 
 def comparable(answer: Any) -> Any:

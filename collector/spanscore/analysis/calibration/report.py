@@ -1,6 +1,6 @@
 """A calibration as a report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from spanscore.analysis.calibration.calibrating import Calibration, Measured
@@ -25,6 +25,8 @@ from spanscore.analysis.reports.figures import UNKNOWN, between, written
 from spanscore.analysis.reports.text import one_line
 from spanscore.evals.wording import counted, listed
 from spanscore.stats.classification import Confusion
+
+Rows = list[list[str | Cell]]
 
 _MOST_DISAGREEMENTS = 25
 _LOW_AGREEMENT = 0.4
@@ -105,11 +107,11 @@ def _agreement(calibration: Calibration) -> Iterator[Block]:
     header = ["judge", "items", *map((_RATES | _OTHERS).__getitem__, names)]
     yield Heading("Agreement")
     yield Table(header, rows, range(1, len(header)))
-    against = "their majority" if calibration.settings.against == "majority" else "each in turn"
+    by_vote = calibration.settings.against == "majority" and ratings.type != "text"
     last = "The last row is their own agreement" if theirs else "No two of them share an item"
     yield Text(
-        f"Judges are set against the {ratings.raters_are}, {against}. {last}. "
-        f"The answers are {_TYPES[ratings.type]}."
+        f"Judges are set against {'the majority' if by_vote else 'each'} of the "
+        f"{ratings.raters_are}. {last}. The answers are {_TYPES[ratings.type]}."
     )
     if any(judge.accuracy_ci95 for judge in judges):
         marks = [Mark(j.name, j.measures.get("accuracy"), j.accuracy_ci95) for j in judges]
@@ -126,7 +128,7 @@ def _figure(name: str, value: float | None) -> str:
 def _tests(calibration: Calibration) -> Iterator[Block]:
     epsilon = calibration.settings.epsilon
 
-    def row(judge: Measured) -> list[str]:
+    def row(judge: Measured) -> list[str | Cell]:
         test, cost = judge.test, judge.judge.usd_per_item
         enough = next((f"{each:g}" for each in EPSILONS if test.passes(each)), None)
         return [
@@ -143,7 +145,8 @@ def _tests(calibration: Calibration) -> Iterator[Block]:
         return
     header = ["judge", "winning rate", "advantage", "least allowance", "accuracy, 95%", "no answer"]
     yield Heading("The Alternative Annotator Test, and cost")
-    yield Table([*header, "cost of 1,000"], list(map(row, calibration.judges)), range(1, 7))
+    header, rows = _filled_columns([*header, "cost of 1,000"], list(map(row, calibration.judges)))
+    yield Table(header, rows, range(1, len(header)))
     yield Text(
         "Each rater is left out in turn. The advantage is how often the judge is at least as close "
         "to the others as that rater is. The winning rate is the share of raters whose lead over "
@@ -157,27 +160,36 @@ def _tests(calibration: Calibration) -> Iterator[Block]:
 def _differences(judge: Measured, calibration: Calibration) -> Block:
     widest = judge.disagreements[:_MOST_DISAGREEMENTS]
     shown = calibration.ratings.show([one.item for one in widest])
-    rows: list[list[str | Cell]] = [
+    rows: Rows = [
         [
             Cell(one_line(item.name, 16 if item.link else 80), link=item.link),
-            one_line(item.input or "", 300),
-            one_line(item.output or "", 300),
-            "; ".join(f"{rater}: {_in_words(answer)}" for rater, answer in one.raters.items()),
+            _by_answer(one.raters),
             _in_words(one.answer),
+            one_line(item.input or "", 160),
+            one_line(item.output or "", 300),
             one_line(judge.judge.reasons.get(one.item, ""), 300),
         ]
         for one in widest
         for item in [shown[one.item]]
     ]
-    header = ["item", "input", "output", calibration.ratings.raters_are, "judge", "its reason"]
-    used = [n for n in range(len(header)) if any(row[n] for row in rows)]
-    table = Table(
-        [header[n] for n in used],
-        [[row[n] for n in used] for row in rows],
-        more=len(judge.disagreements) - len(rows),
-    )
+    header = ["item", calibration.ratings.raters_are, "judge", "input", "output", "its reason"]
+    table = Table(*_filled_columns(header, rows), more=len(judge.disagreements) - len(rows))
     blocks = [*([_matrix(judge.confusion)] if judge.confusion else []), *([table] if rows else [])]
     return Details(f"{judge.name}: {counted(len(judge.disagreements), 'disagreement')}", blocks)
+
+
+def _filled_columns(header: list[str], rows: Rows) -> tuple[list[str], Rows]:
+    used = [n for n in range(len(header)) if any(row[n] not in ("", UNKNOWN) for row in rows)]
+    return [header[n] for n in used], [[row[n] for n in used] for row in rows]
+
+
+def _by_answer(given: Mapping[str, Any]) -> str:
+    """Such as "fail (a, b); pass (c)"."""
+    raters: dict[str, list[str]] = {}
+    for rater, answer in given.items():
+        raters.setdefault(_in_words(answer), []).append(rater)
+    ordered = sorted(raters.items(), key=lambda pair: -len(pair[1]))
+    return "; ".join(f"{answer} ({one_line(', '.join(names), 60)})" for answer, names in ordered)
 
 
 def _matrix(matrix: Confusion[Any]) -> Table:

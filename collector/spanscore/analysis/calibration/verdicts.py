@@ -45,10 +45,9 @@ def verdict_on(judge: Measured, calibration: Calibration) -> Verdict:
         )
     caveat = " The test's authors advise 3 raters or more." * (tested < _ADVISED_RATERS)
     if calibration.ratings.type == "pass_fail" and judge.confusion:
-        missed, caught = judge.confusion.counts[1]
-        caveat += (
-            f" It catches {caught / (missed + caught):.0%} of their failures." if missed else ""
-        )
+        theirs_failed = judge.confusion.counts[1]
+        if (caught := theirs_failed[1]) < (failures := sum(theirs_failed)):
+            caveat += f" It catches {caught / failures:.0%} of their failures."
     if judge.unusable:
         caveat += f" It gave no usable answer on {counted(judge.unusable, 'more item')}."
     return Verdict("yes", f"It can stand in for {raters}: {shown}.{caveat}")
