@@ -31,11 +31,11 @@ def shared_server(tmp_path_factory):
         yield server
 
 
-def make_queue(page, name, run="", **fields):
+def make_queue(page, name, run="", only=None):
     page.goto(f"/review/new?run={run}")
     page.get_by_label("Name", exact=True).fill(name)
-    for label, value in fields.items():
-        page.get_by_label(label.replace("_", " "), exact=True).fill(str(value))
+    for box in page.get_by_role("checkbox").all() if only else ():
+        box.set_checked(box.get_attribute("value") == only)
     assert_sound(page)
     page.get_by_role("button", name="Make the queue").click()
 
@@ -135,6 +135,10 @@ def test_every_kind_of_task_by_keyboard(server, page):
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("columnheader", name="semantic similarity")).to_be_visible()
     assert "<img src=x" not in server.http.get(f"{page.url}&download=report.html").text
+
+    make_queue(page, "Words", run_id, "why")
+    join(page, "typist")
+    expect(page.get_by_role("textbox", name="why")).to_be_focused()
 
     file = {
         "file": (

@@ -22,9 +22,12 @@ def router(bench: Workbench) -> APIRouter:
         labelled = from_store.labelled_runs(store)
         if not any(run in ("", one.run_id) for one in labelled):
             return bench.page("review/no_labels.html", run=run)
-        shown = from_store.chosen(labelled, run or None, task or None)
+        known = any(run in ("", one.run_id) and task == one.task for one in labelled)
+        shown = from_store.chosen(labelled, run or None, task if known else None)
         settings = saved_settings(store, shown.pack).get(shown.task) or Settings()
         ratings = from_store.stored_ratings(store, [shown.run_id], shown.task, settings)
+        if task and not known:
+            ratings.notes.append(f"The task {task[:100]!r} has no label yet.")
         meaning = None
         if (model := settings.embedding_model) and (texts := texts_to_embed(ratings)):
             try:  # looking at a page never costs money

@@ -27,6 +27,7 @@ def router(bench: Workbench) -> APIRouter:
     def import_(
         file: UploadFile,
         run: Annotated[str, Form()],
+        task: Annotated[str, Form()] = "",
         source: Annotated[Literal["human", "model", "script"], Form()] = "human",
         random: Annotated[bool, Form()] = False,
     ) -> Response:
@@ -37,7 +38,7 @@ def router(bench: Workbench) -> APIRouter:
             with path.open("wb") as copy:
                 shutil.copyfileobj(file.file, copy)
             try:
-                origin = Origin(source=source, random=random)
+                origin = Origin(task.strip() or None, source=source, random=random)
                 stored, notes = import_labels(store, path, run_id, origin, problems.append)
             except DataError as error:
                 stored, notes, problems = 0, [], [str(error)]

@@ -91,7 +91,7 @@ def router(bench: Workbench, desk: Desk) -> APIRouter:
     def one(request: Request, name: str) -> Response:
         queue = desk.queue(name)
         asked = {task.name for task in queue.tasks}
-        corrected = of_run(store, queue.run_id)
+        corrected = {} if queue.sampling == "uncertain" else of_run(store, queue.run_id)
         return bench.page(
             "review/queue.html",
             queue=queue,

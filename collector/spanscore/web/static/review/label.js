@@ -72,6 +72,7 @@ function onKey(event) {
 const trouble = document.getElementById("trouble");
 if (form) {
   turnTo(0);
+  tasks[0]?.querySelector("textarea, [type=number]")?.focus({ preventScroll: true });
   form.addEventListener("submit", save);
   document.addEventListener("keydown", onKey);
   tasks.forEach((task, place) => task.addEventListener("focusin", () => turnTo(place)));
