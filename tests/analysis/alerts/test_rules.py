@@ -337,3 +337,5 @@ def test_a_webhook_is_a_secret_and_not_for_the_browser():
     assert "secret" not in pack.text + repr(pack.alerts)
     with pytest.raises(PackError, match="cannot send data to an address"):
         parse_pack(pack.source.text, None, Overrides(confined=True))
+    with pytest.raises(PackError, match=r"should be a list.* not \{'webhook': \.\.\.\}"):
+        pack_with({}, alerts={"webhook": "http://127.0.0.1:9/a-secret"})

@@ -33,5 +33,8 @@ def typed_pack(text: str, overrides: Overrides) -> Pack:
     """One that is in no file, and is stored as it is. If trusted, it starts at this folder."""
     pack = parse_pack(text, None if overrides.confined else Path("<pack>"), overrides)
     if pack.text != text:
-        raise PackError("<pack>:1: take the key or password out, and type it in under Settings")
+        raise PackError(
+            "<pack>:1: take the key or password out, and type it in under Settings; write a "
+            "webhook as ${VARIABLE}"
+        )
     return pack

@@ -69,6 +69,13 @@ def validate(
             return None
 
 
+class _WithoutValues(reprlib.Repr):
+    """A mapping that is out of place may hold a key or a webhook."""
+
+    def repr_dict(self, x: dict[Any, Any], level: int) -> str:
+        return super().repr_dict(dict.fromkeys(x, ...), level).replace("Ellipsis", "...")
+
+
 class _Fault:
     """One of pydantic's errors, with the value that it is about."""
 
@@ -116,7 +123,7 @@ class _Fault:
         if self.kind == "missing":
             return f"{name!r} is missing"
         subject = f"each entry of {name}" if self.place and isinstance(self.key, int) else name
-        shown = reprlib.repr(self.value)
+        shown = _WithoutValues().repr(self.value)
         if self.value in (None, ""):
             return f"{subject} needs a value"
         if self.choices:
