@@ -63,7 +63,7 @@ panels:
   - title: Corrected by labels
     type: table
     width: full
-    about: What a random sample of labels says of each judge's pass rate, up to the last label.
+    about: What a random sample of labels says of each judge's pass rate, up to the last draw.
     empty: Label a random sample under Review, and the true pass rates show here.
     units: {judge passes: percent, true rate: percent}
     sql: |

@@ -150,9 +150,11 @@ def replace_saved(cursor: Cursor, rows: Sequence[SavedRow]) -> None:
 
 
 def replace_labels(cursor: Cursor, rows: Sequence[LabelRow]) -> None:
-    by_key = {"\0".join((row.subject, row.task, row.rater, row.queue)): row for row in rows}
+    by_key = {
+        "\0".join((row.subject, row.task, row.rater, row.source, row.queue)): row for row in rows
+    }
     if by_key:
-        key = "concat_ws(chr(0), subject, task, rater, queue)"
+        key = "concat_ws(chr(0), subject, task, rater, source, queue)"
         cursor.execute(f"DELETE FROM internal.labels WHERE {key} IN {AMONG}", [as_list(by_key)])
     insert(cursor, "labels", [row for row in by_key.values() if row.value is not None])
 

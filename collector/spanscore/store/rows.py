@@ -133,7 +133,7 @@ class ScoreRow(NamedTuple):
 
 
 class LabelRow(NamedTuple):
-    """One for each subject, task, rater and queue."""
+    """One for each subject, task, rater, source and queue."""
 
     subject: str
     item_id: str

@@ -135,3 +135,12 @@ def test_the_example_in_the_docs(tmp_path, monkeypatch):
     said = [command(*shlex.split(line)[1:]).stdout for line in lines][-1]
     for line in docs.split("```text\n")[1].split("```")[0].splitlines():
         assert line.removesuffix("…") in said
+
+
+def test_a_users_feedback_never_replaces_a_raters_label_of_the_same_name(cli, tmp_path):
+    given = [(1, "a", "good", "yes", "human"), (1, "a", "good", "no", "feedback")]
+    cli("labels", "import", write_labels(tmp_path / "l.csv", given, "id,rater,task,label,source"))
+    assert rows(cli, "select source, passed from labels order by 1") == [
+        ["feedback", False],
+        ["human", True],
+    ]

@@ -75,7 +75,7 @@ def import_labels(
 ) -> Imported:
     """A row that cannot be used goes to `on_problem`. Importing a file again changes nothing."""
     file = read_labels(
-        path, rater=origin.rater, apart_by=("queue", "subject"), on_problem=on_problem
+        path, rater=origin.rater, apart_by=("source", "queue", "subject"), on_problem=on_problem
     )
     reader, rows = _Reader(store, run_id, origin, file.labels), []
     for label in file.labels:

@@ -13,7 +13,7 @@ def corrected_minimums(gate: Gate, corrected: Mapping[str, Mapping[str, Any]]) -
             continue
         name = f"corrected pass rate of {stage}"
         if not (found := corrected.get(stage)):
-            yield Check(name, None, f"No random sample of what {stage!r} scored has been labelled.")
+            yield Check(name, None, f"No labels are a random sample of all that {stage!r} scored.")
             continue
         low, high = found["ci95"]
         rate = f"{found['rate']:.1%} ({low:.1%} to {high:.1%})"
