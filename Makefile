@@ -3,16 +3,16 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 AGENT := tests/integrations/agent
 
-.PHONY: demo test test-tools lint bench install versions
+# The tests start hundreds of processes. Compiling only what they import halves the install.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint bench install versions
 
 demo: $(INSTALLED)
 	$(BIN)/spanscore demo $(ARGS)
 
-test-tools: $(INSTALLED)-dev tests/otlp/js/node_modules tests/web/js/node_modules $(AGENT)/.venv/installed
-
 # More workers than a small machine has cores, since tests of servers spend much time waiting.
-test: test-tools
-	@$(BIN)/python -m compileall -q collector scorers # the tests start hundreds of processes
+test: $(INSTALLED)-dev tests/otlp/js/node_modules tests/web/js/node_modules $(AGENT)/.venv/installed
 	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED)-dev
@@ -41,7 +41,7 @@ $(INSTALLED): $(SOURCES) | $(BIN)/pip
 
 $(INSTALLED)-dev: $(SOURCES) | $(BIN)/pip
 	@echo "Installing spanscore and its test tools in .venv."
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(INSTALLED)
 
 $(BIN)/pip:
@@ -51,7 +51,7 @@ $(BIN)/pip:
 
 $(AGENT)/.venv/installed: $(AGENT)/requirements.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --no-compile --requirement $<
 	@touch $@
 
 # Without npm, the tests of the JavaScript exporter and of accessibility skip.
