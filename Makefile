@@ -42,6 +42,7 @@ $(INSTALLED): $(SOURCES) | $(BIN)/pip
 $(INSTALLED)-dev: $(SOURCES) | $(BIN)/pip
 	@echo "Installing spanscore and its test tools in .venv."
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/python -c 'import spanscore.llm.provider' # or the first tests all compile litellm at once
 	@touch $@ $(INSTALLED)
 
 $(BIN)/pip:

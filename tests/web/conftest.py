@@ -4,7 +4,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.server import Server
 from tests.support import program
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,7 @@ def server(shared_server, request, tmp_path):
 def page(browser, server):
     """A page that must log no error, and ask nothing of anyone but the server."""
     with browser.new_context(base_url=server.url, timezone_id="Asia/Tokyo") as context:
+        context.set_default_timeout(90_000)  # a click may wait for litellm to be imported
         page, problems, requests = context.new_page(), [], []
         page.on("console", lambda line: line.type == "error" and problems.append(line.text))
         page.on("pageerror", lambda error: problems.append(error))
