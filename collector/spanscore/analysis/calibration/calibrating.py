@@ -111,7 +111,13 @@ def _measured(
         for rater, answer in truth[item].items():
             by_rater.setdefault(rater, []).append((answer, judge.answers[item]))
     each = list(by_rater.values())
-    found = measures.averaged([measures.between_two(ratings.type, p, meaning) for p in each])
+    found = measures.averaged(
+        [
+            measures.between_two(ratings.type, pairs, meaning)
+            | measures.among_all(ratings.type, pairs)
+            for pairs in each
+        ]
+    )
     similarity = (meaning or measures.text_similarity) if ratings.type == "text" else None
     scoring = similarity or _SCORING.get(ratings.type, "accuracy")
     return Measured(

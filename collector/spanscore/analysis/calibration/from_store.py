@@ -22,6 +22,8 @@ from spanscore.evals.labels.answers import answer_of
 from spanscore.evals.labels.records import FAIR, SOURCES, tasks_of
 from spanscore.evals.packs.task import Task
 from spanscore.evals.wording import counted, listed, suggestion
+from spanscore.llm.calls import MOCK
+from spanscore.store import results
 from spanscore.store.api import Store, among, as_list
 
 _OF_RUNS = f"run_id IN {among('runs')}"
@@ -37,10 +39,10 @@ _SCORES = f"""
         AND subject IN (SELECT subject FROM labels WHERE task = $task)
     QUALIFY row_number() OVER (PARTITION BY subject, stage
         ORDER BY repeat, list_position(['failed', 'error'], outcome) NULLS LAST) = 1"""
-_COSTS = """
+_COSTS = f"""
     SELECT stage, if(count(cost_usd) = count(*), sum(cost_usd), NULL)
         / count(DISTINCT (item_id, repeat))
-    FROM eval_calls WHERE run_id = $run AND NOT cached AND reply IS NOT NULL AND model <> 'mock'
+    FROM eval_calls WHERE run_id = $run AND NOT cached AND reply IS NOT NULL AND model <> '{MOCK}'
     GROUP BY stage"""
 
 
@@ -157,12 +159,11 @@ def _by_source(task: Task, labels: list[Any], notes: list[str]) -> dict[str, dic
 
 def _judges(store: Store, run_id: str, task: Task) -> dict[str, Judge]:
     asked = {"run": run_id, "task": task.name, "stages": as_list(task.stages)}
-    costs = dict(zip(*(c.to_pylist() for c in store.query(_COSTS, asked).columns), strict=True))
+    costs = dict(map(tuple, results.rows(store.query(_COSTS, asked))))
     judges = {stage: Judge(usd_per_item=costs.get(stage)) for stage in task.stages}
-    for subject, stage, outcome, *said, details in map(
-        dict.values, store.query(_SCORES, asked, timeout=600).to_pylist()
-    ):
-        judge, (score, label, reason) = judges[stage], said
+    scores = results.rows(store.query(_SCORES, asked, timeout=600))
+    for subject, stage, outcome, score, label, reason, details in scores:
+        judge = judges[stage]
         try:
             answer = answer_of(task, outcome, score, label, reason, json.loads(details or "{}"))
         except ValueError:
@@ -182,5 +183,5 @@ def _shown(store: Store, run_ids: Sequence[str], subjects: Collection[str]) -> M
     table = store.query(query, {"runs": as_list(run_ids), "subjects": as_list(subjects)})
     return {
         subject: Shown(id_, said, answer, Link("trace", trace) if trace else Link("run", run, id_))
-        for subject, run, id_, trace, said, answer in map(dict.values, table.to_pylist())
+        for subject, run, id_, trace, said, answer in results.rows(table)
     }

@@ -20,12 +20,14 @@ MAX_COST_USD = 1.0
 
 
 def texts_to_embed(ratings: Ratings) -> list[str]:
+    if ratings.type != "text":
+        return []
     labelled = ratings.by_item()
     theirs = (text for given in labelled.values() for text in given.values())
     judges = (
         j.answers[item] for j in ratings.judges.values() for item in labelled if item in j.answers
     )
-    return list(dict.fromkeys([*theirs, *judges])) if ratings.type == "text" else []
+    return list(dict.fromkeys([*theirs, *judges]))
 
 
 def similarity_by(

@@ -37,7 +37,7 @@ def between_two(type_: TaskType, pairs: Pairs, meaning: Similarity | None) -> Me
     else:
         found |= classification.binary(truth, other, PASS)._asdict()
     kappa = cohen_kappa(truth, other) if len(pairs) > 1 else None
-    return found | {"cohen_kappa": kappa.value if kappa else None} | among_all(type_, pairs)
+    return found | {"cohen_kappa": kappa.value if kappa else None}
 
 
 def among_all(type_: TaskType, items: Sequence[Iterable[Any]]) -> Measures:

@@ -27,6 +27,7 @@ from spanscore.evals.labels.records import (
 from spanscore.evals.packs.task import Task
 from spanscore.evals.trace_sql import check_condition
 from spanscore.evals.wording import counted, suggestion
+from spanscore.store import results
 from spanscore.store.api import Changes, Store, among, as_list
 from spanscore.store.rows import LabelRow
 
@@ -105,9 +106,8 @@ def _keep_in_their_samples(store: Store, rows: list[LabelRow]) -> list[str]:
         if row.chosen_by == "picked" and not row.queue and row.source != "feedback"
     }
     kept = 0
-    for task, rater, run_id, size, subjects in map(
-        dict.values, store.query(query, {"stratum": WHOLE_RUN}).to_pylist()
-    ):
+    samples = results.rows(store.query(query, {"stratum": WHOLE_RUN}))
+    for task, rater, run_id, size, subjects in samples:
         places = [picked[key] for subject in subjects if (key := (task, rater, subject)) in picked]
         for place in places if len(places) < len(subjects) else ():
             rows[place] = rows[place]._replace(**_sample_of(run_id, size)._asdict())
@@ -137,7 +137,7 @@ class _Reader:
         self._by_subject: dict[str, Subject] = {}
         self._by_id: dict[str, set[Subject]] = {}
         self._runs_with: dict[str, set[str]] = {}
-        for *columns, its_run in map(dict.values, found.to_pylist()):
+        for *columns, its_run in results.rows(found):
             about = self._by_subject[columns[0]] = Subject._make(columns)
             self._runs_with.setdefault(about.subject, set()).add(its_run)
             if its_run == run_id:

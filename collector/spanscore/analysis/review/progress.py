@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from spanscore.analysis.review.queue import Drawn, Queue
+from spanscore.store import results
 from spanscore.store.api import Store
 from spanscore.store.saved import Shelf
 
@@ -25,9 +26,7 @@ class Progress:
         self.labelled: defaultdict[str, set[str]] = defaultdict(set)  # the raters, by subject
         self.skipped: defaultdict[str, set[str]] = defaultdict(set)
         query = "SELECT DISTINCT subject, rater FROM labels WHERE queue = $name"
-        for subject, rater in map(
-            dict.values, store.query(query, {"name": queue.name}).to_pylist()
-        ):
+        for subject, rater in results.rows(store.query(query, {"name": queue.name})):
             self.labelled[subject].add(rater)
         for skip in skips(store, queue.name).all().values():
             self.skipped[skip.subject].add(skip.rater)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from spanscore.analysis.review.queue import Drawn, Queue
 from spanscore.evals.labels.answers import answer_of
 from spanscore.evals.packs.task import Answer
+from spanscore.store import results
 from spanscore.store.api import Store
 
 _THE_ITEM = "run_id = $run AND item_id = $item AND repeat = $repeat"
@@ -31,7 +32,7 @@ class Said(NamedTuple):
 def texts_of(store: Store, item: Drawn) -> Texts | None:
     """None if it has been deleted."""
     query = f"SELECT input, output, expected_output, metadata::TEXT FROM items WHERE {_THE_ITEM}"
-    for *texts, metadata in map(dict.values, store.query(query, _place(item)).to_pylist()):
+    for *texts, metadata in results.rows(store.query(query, _place(item))):
         return Texts._make([*texts, json.loads(metadata or "{}")])
     return None
 
@@ -50,17 +51,19 @@ def own_answers(
 
 
 def stages_answers(store: Store, queue: Queue, item: Drawn) -> list[Said]:
-    rows = store.query(
+    query = (
         "SELECT DISTINCT ON (stage) stage, outcome, score, label, reason, details::TEXT FROM scores"
-        f" WHERE {_THE_ITEM} ORDER BY stage, list_position(['failed', 'passed'], outcome)",
-        _place(item),
-    ).to_pylist()
+        f" WHERE {_THE_ITEM} ORDER BY stage, list_position(['failed', 'passed'], outcome)"
+    )
+    rows = results.rows(store.query(query, _place(item)))
     found = []
     for task in queue.tasks:
-        for stage, outcome, score, label, reason, details in map(dict.values, rows):
+        for stage, outcome, score, label, reason, details in rows:
+            if stage not in task.stages:
+                continue
             with suppress(ValueError):
                 answer = answer_of(task, outcome, score, label, reason, json.loads(details or "{}"))
-                if stage in task.stages and answer is not None:
+                if answer is not None:
                     found.append(Said(task.name, stage, answer, reason))
     return found
 

@@ -12,6 +12,7 @@ from spanscore.evals.labels.records import FAIR, SOURCES, WHOLE_RUN, meeting, ta
 from spanscore.evals.outcomes import read_manifest
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.stats.correction import Labelled, corrected_rate
+from spanscore.store import results
 from spanscore.store.api import Store, among, as_list
 
 Record = dict[str, Any]
@@ -79,11 +80,11 @@ def _stages(store: Store, scores: str, parameters: Record) -> Iterator[Record]:
         SELECT pack, stage, list(run_id ORDER BY last DESC) AS runs FROM (
             SELECT pack, stage, run_id, max(scored_at) AS last FROM ({scores}) GROUP BY ALL)
         GROUP BY ALL ORDER BY pack, stage"""
-    stages = store.query(query, parameters).to_pylist()
-    run_ids = {run_id for stage in stages for run_id in stage["runs"]}
+    stages = results.rows(store.query(query, parameters))
+    run_ids = {run_id for _, _, runs in stages for run_id in runs}
     manifests = {run_id: read_manifest(store, run_id) for run_id in run_ids}
-    tasks = {run_id: tasks_of(store, run_id) for run_id in {one["runs"][0] for one in stages}}
-    for pack, stage, runs in map(dict.values, stages):
+    tasks = {run_id: tasks_of(store, run_id) for run_id in {runs[0] for _, _, runs in stages}}
+    for pack, stage, runs in stages:
         scoring = {id_: found.scoring_of(stage) for id_ in runs if (found := manifests[id_])}
         alike = [id_ for id_ in runs if scoring.get(id_) == scoring.get(runs[0])]
         own = (task for task in tasks[runs[0]] if stage in task.stages and task.gives_a_verdict)

@@ -1,6 +1,5 @@
 """What can be wrong with a pack's `alerts` before any traffic comes."""
 
-from contextlib import closing
 from datetime import UTC, datetime
 
 from spanscore.errors import SqlError
@@ -8,22 +7,21 @@ from spanscore.evals.packs.alert import Alert
 from spanscore.evals.packs.confinement import refuse_deed
 from spanscore.evals.packs.document import Document
 from spanscore.evals.packs.schema import PackSpec
-from spanscore.evals.wording import suggestion
+from spanscore.evals.packs.stage_names import check_stage_name
 
 MAX_ALERTS = 50
 
 
 def check_alerts(document: Document, spec: PackSpec, *, confined: bool) -> None:
-    names, stages = [rule.name for rule in spec.alerts], [stage.name for stage in spec.pipeline]
+    names = [rule.name for rule in spec.alerts]
     if len(names) > MAX_ALERTS:
         document.problem(("alerts",), f"more than {MAX_ALERTS} alerts; split the pack")
     for place, rule in enumerate(spec.alerts[:MAX_ALERTS]):
         at = ("alerts", place)
         if names.index(rule.name) != place:
             document.problem((*at, "name"), f"another alert is also {rule.name!r}")
-        if rule.stage and rule.stage not in stages:
-            hint = suggestion(rule.stage, stages)
-            document.problem((*at, "stage"), f"there is no stage {rule.stage!r}{hint}")
+        if rule.stage:
+            check_stage_name(document, spec, (*at, "stage"), rule.stage)
         if rule.webhook and confined:
             refuse_deed(document, (*at, "webhook"), "send data to an address")
         if rule.sql and (problem := _problem_with_sql(rule)):
@@ -31,9 +29,9 @@ def check_alerts(document: Document, spec: PackSpec, *, confined: bool) -> None:
 
 
 def _problem_with_sql(rule: Alert) -> str | None:
-    from spanscore.store.local import LocalStore  # DuckDB is large
+    from spanscore.store.sharing import scratch_store  # DuckDB is large
 
-    with closing(LocalStore(None)) as empty:
+    with scratch_store() as empty:
         try:
             table = empty.query(rule.query, {"now": datetime.now(UTC)}, max_rows=1, timeout=5)
         except SqlError as error:

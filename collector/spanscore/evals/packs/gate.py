@@ -2,12 +2,9 @@
 
 from spanscore.evals.packs.document import Document
 from spanscore.evals.packs.schema import PackSpec
-from spanscore.evals.wording import suggestion
+from spanscore.evals.packs.stage_names import check_stage_name
 
 
 def check_gate(document: Document, spec: PackSpec) -> None:
-    stages = [stage.name for stage in spec.pipeline]
     for name in spec.gate.stages:
-        if name not in stages:
-            problem = f"there is no stage {name!r}{suggestion(name, stages)}"
-            document.problem(("gate", "stages", name), problem)
+        check_stage_name(document, spec, ("gate", "stages", name), name)

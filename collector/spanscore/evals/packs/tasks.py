@@ -3,18 +3,17 @@
 from spanscore.evals.packs import judges
 from spanscore.evals.packs.document import Document
 from spanscore.evals.packs.schema import PackSpec, StageSpec
+from spanscore.evals.packs.stage_names import check_stage_name
 from spanscore.evals.packs.task import Task
-from spanscore.evals.wording import suggestion
 
 
 def check_tasks(document: Document, spec: PackSpec) -> None:
-    names, stages = [task.name for task in spec.tasks], [stage.name for stage in spec.pipeline]
+    names = [task.name.lower() for task in spec.tasks]
     for place, task in enumerate(spec.tasks):
-        if [name.lower() for name in names].index(task.name.lower()) != place:
+        if names.index(task.name.lower()) != place:
             document.problem(("tasks", place, "name"), f"another task is also {task.name!r}")
-        for name in set(task.stages).difference(stages):
-            problem = f"there is no stage {name!r}{suggestion(name, stages)}"
-            document.problem(("tasks", place, "stages"), problem)
+        for name in task.stages:
+            check_stage_name(document, spec, ("tasks", place, "stages"), name)
 
 
 def all_tasks(spec: PackSpec) -> tuple[Task, ...]:

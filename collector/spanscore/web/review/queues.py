@@ -81,9 +81,9 @@ def router(bench: Workbench, desk: Desk) -> APIRouter:
     def create(asked: Annotated[Asked, Form()]) -> Response:
         try:
             queue = desk.create(asked, asked.task, asked.size)
+        except StoreError:
+            raise
         except SpanscoreError as error:
-            if isinstance(error, StoreError):
-                raise
             return form(asked, asked.run_id, str(error))
         return redirect(url("/review/queue", name=queue.name))
 
