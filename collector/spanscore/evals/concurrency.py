@@ -15,6 +15,7 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 _STARTING = threading.Lock()
+_WAKE_SECONDS = 0.2
 
 
 class Interrupted(KeyboardInterrupt):
@@ -37,7 +38,7 @@ class Waiter:
         try:
             if self._interrupted:
                 raise Interrupted
-            return future.result()
+            return result_of(future)
         except CancelledError:
             if self._interrupted:
                 raise Interrupted from None
@@ -49,7 +50,8 @@ class Waiter:
     def map(self, work: Callable[[In], Out], items: Sequence[In], at_once: int) -> list[Out]:
         with ThreadPoolExecutor(at_once, "spanscore-item") as pool:
             try:
-                return list(pool.map(work, items))
+                futures = [pool.submit(work, item) for item in items]
+                return list(map(result_of, futures))
             except BaseException:
                 pool.shutdown(wait=False, cancel_futures=True)
                 self.interrupt()
@@ -59,6 +61,14 @@ class Waiter:
         self._interrupted = True
         for future in self._pending.copy():
             future.cancel()
+
+
+def result_of(future: Future[Out]) -> Out:
+    """One long wait would sleep through a Ctrl-C that came just before, or to another thread."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(_WAKE_SECONDS)
+    return future.result()
 
 
 async def _awaited(awaitable: Awaitable[Out]) -> Out:

@@ -151,6 +151,27 @@ def test_a_stopped_run_leaves_no_child_behind(tmp_path, db, number):
     assert (run.returncode, survivors(tmp_path)) == (130, set())
 
 
+SIGNALLED_ON_A_THREAD = """
+import os, runpy, signal, threading, time
+
+def stop():
+    while not os.path.exists("pids"):
+        time.sleep(0.05)
+    time.sleep(0.3)  # until the main thread is waiting
+    signal.raise_signal(signal.SIGTERM)
+
+threading.Thread(target=stop, daemon=True).start()
+runpy.run_module("spanscore", run_name="__main__")
+"""
+
+
+def test_a_run_stops_whichever_thread_gets_the_signal(tmp_path, db):
+    words = ["run", shell(tmp_path, HAS_A_CHILD), write_cases(tmp_path, "a"), "--db", db]
+    command = [sys.executable, "-c", SIGNALLED_ON_A_THREAD, *words]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=45)
+    assert (run.returncode, survivors(tmp_path)) == (130, set())
+
+
 def test_a_path_picks_the_answer_from_its_json(tmp_path):
     pack = shell(tmp_path, f"echo '{json.dumps({'reply': {'text': 'did a'}})}'", answer="reply.txt")
     assert (

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from spanscore.evals import generation, scoring
-from spanscore.evals.concurrency import Waiter
+from spanscore.evals.concurrency import Waiter, result_of
 from spanscore.evals.pace import Pace
 from spanscore.evals.pipeline import Options
 from spanscore.evals.result import Scored
@@ -86,7 +86,7 @@ def _overlapping(
         return done
 
     def oldest() -> Done:
-        done = under_way[0][0].result()
+        done = result_of(under_way[0][0])
         under_way.popleft()
         return done
 
