@@ -22,6 +22,23 @@ def _duration(help: str) -> typer.models.OptionInfo:
     return typer.Option(parser=seconds, metavar="TIME", help=help)  # type: ignore[no-any-return]
 
 
+def _each(flag: str, metavar: str, help: str) -> typer.models.OptionInfo:
+    return typer.Option(flag, metavar=metavar, help=help)  # type: ignore[no-any-return]
+
+
+def _file(help: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="FILE", exists=True, dir_okay=False, help=help)  # type: ignore[no-any-return]
+
+
+def _size(written: str) -> int:
+    from pydantic import ByteSize, TypeAdapter
+
+    try:
+        return TypeAdapter(ByteSize).validate_python(written)
+    except ValueError:
+        raise typer.BadParameter(f"{written!r} is no size. Write one like 500MB or 20GB.") from None
+
+
 def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Port = 4318,
@@ -53,13 +70,51 @@ def serve(
         bool,
         typer.Option("--trust-browser-packs", help="Let them use code, files and addresses."),
     ] = False,
+    no_scoring: Annotated[
+        bool, typer.Option("--no-scoring", help="Only store. A later start scores what is waiting.")
+    ] = False,
+    tls_cert: Annotated[Path | None, _file("Serve TLS on both ports, with this PEM chain.")] = None,
+    tls_key: Annotated[Path | None, _file("The certificate's private key.")] = None,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Its address behind a proxy, with any path.")
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None, _each("--allow-origin", "URL", "Take requests from this site's pages.")
+    ] = None,
+    redact_key: Annotated[
+        list[str] | None, _each("--redact-key", "NAME", "Keep no value of this key.")
+    ] = None,
+    redact_pattern: Annotated[
+        list[str] | None, _each("--redact-pattern", "REGEX", "Keep no text that matches.")
+    ] = None,
+    no_content: Annotated[
+        bool, typer.Option("--no-content", help="Keep no messages, arguments or results.")
+    ] = False,
+    retain: Annotated[float | None, _duration("Delete unlabelled traces after this long.")] = None,
+    retain_plain: Annotated[
+        float | None, _duration("Delete traces with no agent work after this long.")
+    ] = None,
+    max_size: Annotated[
+        int | None,
+        typer.Option(parser=_size, metavar="SIZE", help="Delete the oldest traces past this size."),
+    ] = None,
+    forward: Annotated[
+        list[str] | None, _each("--forward", "URL", "Pass spans on to this OTLP backend.")
+    ] = None,
+    forward_scores: Annotated[
+        list[str] | None, _each("--forward-scores", "URL", "Send scores there, as OTLP events.")
+    ] = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Receive OTLP, score it live, and serve the pages."""
     import asyncio
 
+    from spanscore.analysis.forwarding import Forwarding
     from spanscore.evals.live.driver import Limits
     from spanscore.evals.live.lanes import DEFAULT_PACK
+    from spanscore.evals.privacy import Privacy
+    from spanscore.store.retention import Retention
+    from spanscore.web.access.settings import Access
     from spanscore.web.guard import is_loopback
     from spanscore.web.options import ServerOptions
     from spanscore.web.server import running, until_signalled
@@ -78,6 +133,11 @@ def serve(
         judge=judge,
         dashboards=dashboards,
         trusts_browser_packs=trust_browser_packs,
+        scores=not no_scoring,
+        access=Access(tls_cert, tls_key, public_url, allow_origin or ()),
+        privacy=Privacy(redact_key or (), redact_pattern or (), keeps_content=not no_content),
+        retention=Retention(retain, retain_plain, max_size),
+        forwarding=Forwarding(forward or (), forward_scores or ()),
     )
     if not is_loopback(host):
         warn(f"Warning: whoever can reach {host} can read and change this store.")

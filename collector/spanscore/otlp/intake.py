@@ -40,11 +40,12 @@ class Intake:
         commit: Callable[[Batch], Future[None]],
         *,
         registry: CollectorRegistry,
+        prepare: Callable[[Batch], Batch] = lambda batch: batch,
         max_queued_bytes: int = MAX_QUEUED_BYTES,
         max_body_seconds: float = MAX_BODY_SECONDS,
     ) -> None:
         self.tally = Tally(registry)
-        self._commit = commit
+        self._commit, self._prepare = commit, prepare
         self._queue = _Queue(max_queued_bytes)
         self._max_body_seconds = max_body_seconds
         # Two, so that a small request can pass a huge one. More would only fight for the GIL.
@@ -83,7 +84,7 @@ class Intake:
 
     async def _store(self, request: "_Request") -> Decoded:
         try:
-            decoded = await asyncio.wrap_future(self._decoders.submit(request.decode))
+            decoded = await asyncio.wrap_future(self._decoders.submit(self._decode, request))
             if decoded.batch:
                 await asyncio.shield(asyncio.wrap_future(self._commit(decoded.batch)))
         except DataError as error:
@@ -98,6 +99,11 @@ class Intake:
         finally:
             request.leave_queue()
         self.tally.accepted(decoded)
+        return decoded
+
+    def _decode(self, request: "_Request") -> Decoded:
+        decoded = request.decode()
+        decoded.batch = self._prepare(decoded.batch)
         return decoded
 
 

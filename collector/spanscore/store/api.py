@@ -118,6 +118,9 @@ class Store(Protocol):
     def copy_into(self, file: IO[bytes]) -> None:
         """Write every table, as of one moment, for `read_snapshot`."""
 
+    def compact(self) -> None:
+        """Give the room that deleted rows took back for new ones."""
+
     def live_runs(self) -> list[str]:
         """The runs that a server is scoring arrivals for. Empty when there is no server."""
 

@@ -79,6 +79,10 @@ class Database:
             yield cursor
             cursor.execute("COMMIT")
 
+    def checkpoint(self) -> None:
+        with self._writing, self.cursor() as cursor:
+            cursor.execute("CHECKPOINT store")
+
     def close(self) -> None:
         with self._writing, self._opening:
             self._closed = True

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.store.api import among, as_list
+from spanscore.store.api import Changes, among, as_list
 
 _IDS = among("ids")
 _OF_A_RUN = ("items", "scores", "eval_calls", "runs")
@@ -14,6 +14,16 @@ _SUBJECT = "concat_ws(chr(0), trace_id IS NULL, coalesce(trace_id, session_id), 
 _IS_SESSION = "trace_id IS NULL AND session_id = item_id"
 _OF_REVIEW = "starts_with(kind, 'review ')"
 _STORED = "stored traces"  # the source of a run that brought no file
+
+
+def apply(cursor: Cursor, changes: Changes) -> list[str]:
+    """Make the deletions among these changes. Returns the traces that went."""
+    if changes.deleted_runs:
+        delete_runs(cursor, changes.deleted_runs)
+    released = changes.released_traces and unclaimed(cursor, changes.released_traces)
+    if trace_ids := [*changes.deleted_traces, *released]:
+        delete_traces(cursor, trace_ids)
+    return trace_ids
 
 
 def delete_runs(cursor: Cursor, run_ids: Collection[str]) -> None:

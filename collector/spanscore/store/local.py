@@ -105,7 +105,8 @@ class LocalStore:
                 follow_ups = [next_ for next_ in changes.follow_ups if next_.trace_id in current]
                 done = changes.revisions or changes.sessions
                 queue.move_on(cursor, changes.finished_lane, done, follow_ups)
-            self._delete(cursor, changes)
+            for trace_id in deletion.apply(cursor, changes):
+                self._recent.take(trace_id, 0)
         return sorted(stale)
 
     def query(
@@ -130,6 +131,9 @@ class LocalStore:
     def copy_into(self, file: IO[bytes]) -> None:
         with self._database.cursor() as cursor:
             write_snapshot(cursor, file)
+
+    def compact(self) -> None:
+        self._database.checkpoint()
 
     def stranded(self) -> int:
         """How many traces and sessions wait in lanes that this process does not serve."""
@@ -171,15 +175,6 @@ class LocalStore:
             raw.keep(cursor, batch, {}, self._next_revision(cursor), live=False) if batch else []
         )
         return {arrival.trace_id: arrival.revision for arrival in arrivals}
-
-    def _delete(self, cursor: Cursor, changes: Changes) -> None:
-        if changes.deleted_runs:
-            deletion.delete_runs(cursor, changes.deleted_runs)
-        released = changes.released_traces and deletion.unclaimed(cursor, changes.released_traces)
-        if trace_ids := [*changes.deleted_traces, *released]:
-            deletion.delete_traces(cursor, trace_ids)
-            for trace_id in trace_ids:
-                self._recent.take(trace_id, 0)
 
     def _next_revision(self, cursor: Cursor) -> int:
         if self._read_at_opening != self._database.openings:  # others can write while it is closed

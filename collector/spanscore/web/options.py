@@ -1,11 +1,15 @@
 """What a server is started with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from spanscore.analysis.forwarding import Forwarding
 from spanscore.evals.live.driver import Limits
 from spanscore.evals.packs import Overrides, Pack
+from spanscore.evals.privacy import Privacy
+from spanscore.store.retention import Retention
+from spanscore.web.access.settings import Access
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,11 @@ class ServerOptions:
     judge: str | None = None
     dashboards: Path | None = None
     trusts_browser_packs: bool = False
+    scores: bool = True
+    access: Access = field(default_factory=Access)
+    privacy: Privacy = field(default_factory=Privacy)
+    retention: Retention = field(default_factory=Retention)
+    forwarding: Forwarding = field(default_factory=Forwarding)
 
     @property
     def browser_overrides(self) -> Overrides:
