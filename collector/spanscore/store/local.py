@@ -1,5 +1,6 @@
 """A store in a DuckDB file that this process holds."""
 
+import time
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -49,7 +50,7 @@ class LocalStore:
             if rescore:
                 changed = {arrival.trace_id for arrival in arrivals}
                 arrivals += [
-                    raw.Arrival(trace_id, extent.revision, 0, extent.rooted, live=True)
+                    raw.Arrival(trace_id, extent.revision, 0, extent.rooted, True, time.time())
                     for trace_id, extent in known.items()
                     if trace_id not in changed
                 ]

@@ -27,8 +27,7 @@ class Due(NamedTuple):
 
 
 def join(cursor: Cursor, arrivals: Iterable[Arrival]) -> None:
-    now = time.time()
-    rows = [Waiting(MAIN_LANE, new.trace_id, new.revision, new.rooted, now) for new in arrivals]
+    rows = [Waiting(MAIN_LANE, n.trace_id, n.revision, n.rooted, n.arrived_at) for n in arrivals]
     insert(cursor, "queue", rows)
 
 

@@ -1,5 +1,6 @@
 """Spans and logs as they arrived: keeping each once, and reading traces back."""
 
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -24,6 +25,7 @@ class Arrival(NamedTuple):
     size: int
     rooted: bool  # a span with no parent has arrived
     live: bool  # it has been queued for live scoring
+    arrived_at: float  # by our own clock, in seconds since the Unix epoch
 
 
 class Extent(NamedTuple):
@@ -64,6 +66,7 @@ def keep(
     if live:
         # A trace that a run brought along from a file is still news to live scoring.
         changed = {id_: Batch() for id_, extent in known.items() if not extent.live} | changed
+    now = time.time()
     arrivals = [
         Arrival(
             trace_id,
@@ -72,6 +75,7 @@ def keep(
             rooted=any(span.parent_span_id is None for span in records.spans)
             or (trace_id in known and known[trace_id].rooted),
             live=live,
+            arrived_at=now,
         )
         for trace_id, records in changed.items()
     ]

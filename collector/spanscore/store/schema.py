@@ -34,7 +34,7 @@ CREATE TABLE internal.logs (
 -- One row for each commit that changed a trace.
 CREATE TABLE internal.arrivals (
     trace_id TEXT NOT NULL, revision BIGINT NOT NULL, size BIGINT NOT NULL,
-    rooted BOOLEAN NOT NULL, live BOOLEAN NOT NULL
+    rooted BOOLEAN NOT NULL, live BOOLEAN NOT NULL, arrived_at DOUBLE NOT NULL
 );
 -- What is still to score. Rows come with the spans and go with the scores, in one transaction.
 -- A key is a trace's id or, in a lane of sessions, a session's.
