@@ -21,6 +21,7 @@ from spanscore.store.derived import (
     replace_saved,
     save_run,
 )
+from spanscore.store.directory import Directory
 from spanscore.store.recent import Recent
 from spanscore.store.snapshot import write_snapshot
 from spanscore.store.tables import insert
@@ -34,19 +35,24 @@ class LocalStore:
         self._database = Database(path)
         self._live_runs: list[str] = []
         self._lanes = [MAIN_LANE]
-        self._recent = Recent()
+        self._recent, self._directory = Recent(), Directory()
         self.commits = 0  # lets a reader see, without a query, that nothing has changed
         self._revision, self._read_at_opening = 0, -1
 
     def close(self) -> None:
         self._database.close()
 
+    def settle_in(self) -> None:
+        """For a process that holds the store for long: learn where each trace is."""
+        with self._transaction() as cursor:
+            self._directory.load(cursor)
+
     def ingest(self, batch: Batch, *, rescore: bool = False) -> None:
         batch = batch.distinct()
         traces = batch.by_trace()
         with self._transaction() as cursor:
-            known = raw.extents(cursor, traces)
-            arrivals = raw.keep(cursor, batch, known, self._next_revision(cursor), live=True)
+            known = self._extents(cursor, traces)
+            arrivals = self._keep(cursor, batch, known, live=True)
             if rescore:
                 changed = {arrival.trace_id for arrival in arrivals}
                 arrivals += [
@@ -63,13 +69,13 @@ class LocalStore:
     def read_some(self, trace_ids: list[str]) -> list[StoredTrace]:
         with self._database.cursor() as cursor:
             cursor.execute("BEGIN")  # one snapshot, so that the records match their revision
-            return raw.read_some(cursor, trace_ids, self._recent)
+            return raw.read_some(cursor, trace_ids, self._extents(cursor, trace_ids), self._recent)
 
     def save(self, changes: Changes) -> list[str]:
         offered = changes.adopt.by_trace()
         scored = {row.trace_id for row in changes.scores if row.trace_id}
         with self._transaction() as cursor:
-            known = raw.extents(cursor, {*changes.revisions, *offered, *scored})
+            known = self._extents(cursor, {*changes.revisions, *offered, *scored})
             current = {
                 trace_id
                 for trace_id, revision in changes.revisions.items()
@@ -172,21 +178,32 @@ class LocalStore:
 
     def _adopt(self, cursor: Cursor, traces: list[Batch]) -> dict[str, int]:
         batch = Batch.joined(traces)
-        arrivals = (
-            raw.keep(cursor, batch, {}, self._next_revision(cursor), live=False) if batch else []
-        )
+        arrivals = self._keep(cursor, batch, {}, live=False) if batch else []
         return {arrival.trace_id: arrival.revision for arrival in arrivals}
 
-    def _next_revision(self, cursor: Cursor) -> int:
-        if self._read_at_opening != self._database.openings:  # others can write while it is closed
+    def _extents(self, cursor: Cursor, trace_ids: Collection[str]) -> dict[str, raw.Extent]:
+        return raw.extents(cursor, self._directory, trace_ids)
+
+    def _keep(
+        self, cursor: Cursor, batch: Batch, known: dict[str, raw.Extent], *, live: bool
+    ) -> list[raw.Arrival]:
+        self._revision += 1
+        arrivals = raw.keep(cursor, batch, known, self._revision, live=live)
+        self._directory.add((arrival.trace_id for arrival in arrivals), self._revision)
+        return arrivals
+
+    def _catch_up(self, cursor: Cursor) -> None:
+        reopened = self._read_at_opening != self._database.openings  # others may have written
+        if reopened:
             newest = cursor.execute("SELECT max(revision) FROM internal.arrivals").fetchall()[0][0]
             self._revision = max(self._revision, newest or 0)
-            self._read_at_opening = self._database.openings
-        self._revision += 1
-        return self._revision
+        if self._directory.is_loaded and (reopened or self._directory.is_outgrown):
+            self._directory.load(cursor)
+        self._read_at_opening = self._database.openings
 
     @contextmanager
     def _transaction(self) -> Iterator[Cursor]:
         with self._database.transaction() as cursor:
+            self._catch_up(cursor)
             yield cursor
         self.commits += 1

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import NewKind, StoredTrace, as_list
+from spanscore.store.directory import Directory
 from spanscore.store.recent import Recent
 from spanscore.store.tables import AMONG, insert, select
 from spanscore.trace.records import Batch, LogRecord, SpanRecord
@@ -15,6 +16,7 @@ from spanscore.trace.records import Batch, LogRecord, SpanRecord
 PIECE_BYTES = 16 << 20
 
 _RECORD_OVERHEAD_BYTES = 500
+_MOST_RANGES = 32
 _OF_TRACES = f"revision BETWEEN ? AND ? AND trace_id IN {AMONG}"
 _OF_SPANS = f"{_OF_TRACES} AND trace_id || span_id IN {AMONG}"
 
@@ -38,12 +40,18 @@ class Extent(NamedTuple):
     live: bool
 
 
-def extents(cursor: Cursor, trace_ids: Collection[str]) -> dict[str, Extent]:
-    if not trace_ids:
+def extents(cursor: Cursor, directory: Directory, trace_ids: Collection[str]) -> dict[str, Extent]:
+    if not trace_ids or not (ranges := directory.find(trace_ids)):
         return {}
+    if len(ranges) > _MOST_RANGES:
+        ranges = [(ranges[0][0], ranges[-1][1])]
+    arrivals = " UNION ALL ".join(
+        f"FROM internal.arrivals WHERE revision BETWEEN {first} AND {last}"
+        for first, last in ranges
+    )
     rows = cursor.execute(
         "SELECT trace_id, min(revision), max(revision), sum(size), bool_or(rooted), bool_or(live)"
-        f" FROM internal.arrivals WHERE trace_id IN {AMONG} GROUP BY trace_id",
+        f" FROM ({arrivals}) WHERE trace_id IN {AMONG} GROUP BY trace_id",
         [as_list(trace_ids)],
     ).fetchall()
     return {trace_id: Extent(*extent) for trace_id, *extent in rows}
@@ -83,8 +91,9 @@ def keep(
     return arrivals
 
 
-def read_some(cursor: Cursor, trace_ids: list[str], recent: Recent) -> list[StoredTrace]:
-    known = extents(cursor, trace_ids)
+def read_some(
+    cursor: Cursor, trace_ids: list[str], known: Mapping[str, Extent], recent: Recent
+) -> list[StoredTrace]:
     piece: list[str] = []
     size = 0
     for trace_id in trace_ids:

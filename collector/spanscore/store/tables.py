@@ -15,6 +15,8 @@ Row = TypeVar("Row", bound=NamedTuple)
 AMONG = among()
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+# Decoding wrote this JSON, so DuckDB need not parse it all once more to check it.
+_WELL_FORMED = {"spans": ("attributes", "events", "links", "resource", "scope")}
 _START_TIME = f", {timestamp('start_ns')} AS start_time"
 _COMPUTED = {
     "spans": _START_TIME,
@@ -33,6 +35,8 @@ def insert(cursor: Cursor, table: str, rows: Sequence[Row], **more: Iterable[int
             _arrow_types(type(rows[0])).items(), zip(*rows, strict=True), strict=True
         )
     }
+    for name in _WELL_FORMED.get(table, ()):
+        columns[name] = pa.ExtensionArray.from_storage(pa.json_(), columns[name])
     columns |= {name: pa.array(values, pa.int64()) for name, values in more.items()}
     cursor.register("incoming", pa.table(columns))
     cursor.execute(

@@ -60,6 +60,7 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             live_packs(options.packs)
             listen(options.host, options.port).close()
         store = parts.enter_context(closing(sharing.hold(options.db)))
+        store.settle_in()
         listener = parts.enter_context(listen(options.host, options.port))
         port = listener.getsockname()[1]
         url = url_at(options, port)
@@ -68,7 +69,7 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             log.warning(outdated)
         privacy = in_force(store, options.privacy)
         settings = Settings(store, confined=not options.trusts_browser_packs)
-        scoring = LiveScoring(store, options.limits)
+        scoring = LiveScoring(store, options.limits, enabled=options.scores)
         parts.callback(scoring.stop, SCORING_GRACE_SECONDS)
         packs = Catalogue(store, scoring, options.packs, options.browser_overrides)
         parts.callback(packs.close)

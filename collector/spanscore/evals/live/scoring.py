@@ -21,12 +21,12 @@ _GRACE_SECONDS = 4.0  # for the calls under way when a pack is switched off
 
 
 class LiveScoring:
-    """It scores nothing until `serve` is first called."""
+    """It scores nothing until `serve` is first called, and never unless it is `enabled`."""
 
-    def __init__(self, store: LocalStore, limits: Limits) -> None:
+    def __init__(self, store: LocalStore, limits: Limits, *, enabled: bool = True) -> None:
         self.packs: tuple[Pack, ...] = ()  # those that score new traffic now
         self.health = Health()
-        self._store, self._limits = store, limits
+        self._store, self._limits, self._enabled = store, limits, enabled
         self._succession = Succession(store)
         self._ledger: StoreLedger | None = None
         self._drivers: dict[str, Driver] = {}
@@ -40,6 +40,8 @@ class LiveScoring:
 
     def serve(self, packs: Sequence[Pack]) -> None:
         """Score with these from now on. They were loaded in the environment as it is now."""
+        if not self._enabled:
+            return
         with self._lock:
             changed = set(map(live_run_id, packs)) != set(map(live_run_id, self.packs))
             if changed or not self._drivers:
