@@ -1,5 +1,6 @@
 """Options that several commands take, and how their values are read."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from spanscore.cli import settings
 from spanscore.cli.terminal import warn
 from spanscore.evals.durations import DURATION, in_seconds
+from spanscore.evals.sizes import in_bytes
 
 if TYPE_CHECKING:
     from spanscore.evals.packs import Pack
@@ -18,7 +21,23 @@ if TYPE_CHECKING:
 
 DEFAULT_DB = Path("spanscore.duckdb")
 
-Db = Annotated[Path, typer.Option(envvar="SPANSCORE_DB", metavar="FILE", help="The store.")]
+
+def _with_settings(ctx: typer.Context, db: Path) -> Path:
+    """A command that has a store heeds the settings. This runs before its other options are read."""
+    settings.for_command(ctx)
+    return db if settings.is_typed(ctx, "db") else Path(os.environ.get("SPANSCORE_DB", DEFAULT_DB))
+
+
+Db = Annotated[
+    Path,
+    typer.Option(
+        envvar="SPANSCORE_DB",
+        metavar="FILE",
+        callback=_with_settings,
+        is_eager=True,
+        help="The store.",
+    ),
+]
 Url = Annotated[
     str | None,
     typer.Option("--url", metavar="URL", help="Use the store of the server at this address."),
@@ -32,6 +51,19 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 def seconds(written: str | float) -> float:
     try:
         return in_seconds(written)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def period(written: str | float) -> float:
+    if not (length := seconds(written)):
+        raise typer.BadParameter("It has to be above 0. Write one like 30s or 7d.")
+    return length
+
+
+def size(written: str) -> int:
+    try:
+        return in_bytes(written)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
 
@@ -89,6 +121,15 @@ MaxCalls = Annotated[
 ]
 Concurrency = Annotated[
     int | None, typer.Option(min=1, max=128, metavar="N", help="Calls at once. [default: 8]")
+]
+ScorerTimeout = Annotated[
+    float,
+    typer.Option(
+        parser=seconds,
+        envvar="SPANSCORE_SCORER_TIMEOUT",
+        metavar="TIME",
+        help="Stop a call of your own scorer after this long. 0 runs it in this process.",
+    ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before a costly run.")]
 

@@ -1,112 +1,133 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+from spanscore.cli import settings
 from spanscore.cli.options import (
     DEFAULT_DB,
     Concurrency,
-    Db,
     Judge,
     MaxCalls,
     MaxCost,
     Port,
     caps,
     load_packs,
+    period,
     seconds,
+    size,
 )
 from spanscore.cli.terminal import one_line, warn
 
-
-def _duration(help: str) -> typer.models.OptionInfo:
-    return typer.Option(parser=seconds, metavar="TIME", help=help)  # type: ignore[no-any-return]
-
-
-def _each(flag: str, metavar: str, help: str) -> typer.models.OptionInfo:
-    return typer.Option(flag, metavar=metavar, help=help)  # type: ignore[no-any-return]
-
-
-def _file(help: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="FILE", exists=True, dir_okay=False, help=help)  # type: ignore[no-any-return]
+# The headings of the help, by the flag that each stands above.
+_HEADINGS = {
+    "host": "Listening and access",
+    "pack": "Scoring",
+    "redact_key": "Privacy",
+    "retain": "Retention",
+    "forward": "Forwarding",
+}
 
 
-def _size(written: str) -> int:
-    from pydantic import ByteSize, TypeAdapter
+class UnderHeadings(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        *flags, help_flag = self.get_params(ctx)
+        sections: dict[str, list[Any]] = {}
+        heading = "Options"
+        for flag in (help_flag, *flags):
+            heading = _HEADINGS.get(flag.name or "", heading)
+            sections.setdefault(heading, []).append(flag.get_help_record(ctx))
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
-    try:
-        return TypeAdapter(ByteSize).validate_python(written)
-    except ValueError:
-        raise typer.BadParameter(f"{written!r} is no size. Write one like 500MB or 20GB.") from None
+
+def _option(metavar: str, help: str, *name: str, **rules: Any) -> Any:
+    return typer.Option(*name, metavar=metavar, help=help, **rules)
+
+
+def _period(help: str) -> Any:
+    return _option("TIME", help, parser=period)
+
+
+def _file(help: str) -> Any:
+    return _option("FILE", help, exists=True, dir_okay=False)
 
 
 def serve(
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    port: Port = 4318,
-    grpc_port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="For OTLP/gRPC.")
-    ] = 4317,
-    pack: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--pack", metavar="PACK", help="Score with this pack. [default: agent-health]"
-        ),
-    ] = None,
-    judge: Judge = None,
-    max_daily_cost: MaxCost = None,
-    max_daily_calls: MaxCalls = None,
-    concurrency: Concurrency = None,
-    settle: Annotated[float, _duration("Score a trace with a root after this much quiet.")] = 1,
-    trace_timeout: Annotated[float, _duration("Score one with no root after this much.")] = 60,
-    scorer_timeout: Annotated[float, _duration("Stop a scorer's call after this long.")] = 60,
-    allow_host: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Answer to this host name as well as to localhost."),
-    ] = None,
-    dashboards: Annotated[
+    ctx: typer.Context,
+    config: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", exists=True, file_okay=False, help="Add these dashboards."),
+        _option("FILE", "Read settings from it.", callback=settings.for_server, is_eager=True),
+    ] = None,
+    db: Annotated[Path, _option("FILE", "The store.", dir_okay=False)] = DEFAULT_DB,
+    dashboards: Annotated[
+        Path | None, _option("DIR", "Add these dashboards.", exists=True, file_okay=False)
+    ] = None,
+    host: Annotated[str, _option("ADDRESS", "Where to listen.")] = "127.0.0.1",
+    port: Port = 4318,
+    grpc_port: Annotated[int, _option("N", "For OTLP/gRPC.", min=0, max=65535)] = 4317,
+    allow_host: Annotated[
+        list[str] | None, _option("NAME", "Answer to this host name as well as to localhost.")
+    ] = None,
+    tls_cert: Annotated[Path | None, _file("Serve TLS on both ports, with this PEM chain.")] = None,
+    tls_key: Annotated[Path | None, _file("The certificate's private key.")] = None,
+    public_url: Annotated[
+        str | None, _option("URL", "Its address behind a proxy, with any path.")
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None, _option("URL", "Take requests from this site's pages.")
     ] = None,
     trust_browser_packs: Annotated[
         bool,
         typer.Option("--trust-browser-packs", help="Let them use code, files and addresses."),
     ] = False,
+    pack: Annotated[
+        list[str] | None, _option("PACK", "Score with this pack. [default: agent-health]", "--pack")
+    ] = None,
+    judge: Judge = None,
+    max_daily_cost: MaxCost = None,
+    max_daily_calls: MaxCalls = None,
+    concurrency: Concurrency = None,
+    settle: Annotated[
+        float, _option("TIME", "Score a trace with a root after this much quiet.", parser=seconds)
+    ] = 1,
+    trace_timeout: Annotated[
+        float, _option("TIME", "Score one with no root after this much.", parser=seconds)
+    ] = 60,
+    scorer_timeout: Annotated[float, _period("Stop a scorer's call after this long.")] = 60,
     no_scoring: Annotated[
         bool, typer.Option("--no-scoring", help="Only store. A later start scores what is waiting.")
     ] = False,
-    tls_cert: Annotated[Path | None, _file("Serve TLS on both ports, with this PEM chain.")] = None,
-    tls_key: Annotated[Path | None, _file("The certificate's private key.")] = None,
-    public_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="Its address behind a proxy, with any path.")
-    ] = None,
-    allow_origin: Annotated[
-        list[str] | None, _each("--allow-origin", "URL", "Take requests from this site's pages.")
-    ] = None,
-    redact_key: Annotated[
-        list[str] | None, _each("--redact-key", "NAME", "Keep no value of this key.")
-    ] = None,
+    redact_key: Annotated[list[str] | None, _option("NAME", "Keep no value of this key.")] = None,
     redact_pattern: Annotated[
-        list[str] | None, _each("--redact-pattern", "REGEX", "Keep no text that matches.")
+        list[str] | None, _option("REGEX", "Keep no text that matches.")
     ] = None,
     no_content: Annotated[
         bool, typer.Option("--no-content", help="Keep no messages, arguments or results.")
     ] = False,
-    retain: Annotated[float | None, _duration("Delete unlabelled traces after this long.")] = None,
+    retain: Annotated[float | None, _period("Delete unlabelled traces after this long.")] = None,
     retain_plain: Annotated[
-        float | None, _duration("Delete traces with no agent work after this long.")
+        float | None, _period("Delete traces with no agent work after this long.")
     ] = None,
     max_size: Annotated[
-        int | None,
-        typer.Option(parser=_size, metavar="SIZE", help="Delete the oldest traces past this size."),
+        int | None, _option("SIZE", "Delete the oldest traces past this size.", parser=size)
     ] = None,
     forward: Annotated[
-        list[str] | None, _each("--forward", "URL", "Pass spans on to this OTLP backend.")
+        list[str] | None, _option("URL", "Pass spans on to this OTLP backend.")
     ] = None,
     forward_scores: Annotated[
-        list[str] | None, _each("--forward-scores", "URL", "Send scores there, as OTLP events.")
+        list[str] | None, _option("URL", "Send scores there, as OTLP events.")
     ] = None,
-    db: Db = DEFAULT_DB,
 ) -> None:
-    """Receive OTLP, score it live, and serve the pages."""
+    """Receive OTLP, score it live, and serve the pages.
+
+    Each flag is also a variable, such as SPANSCORE_GRPC_PORT, and a key of the YAML file that
+    --config or SPANSCORE_CONFIG names. A flag beats a variable, which beats the file. Secrets are
+    never flags: set SPANSCORE_TOKEN, SPANSCORE_MEMBER_TOKEN, SPANSCORE_INGEST_TOKEN and
+    SPANSCORE_FORWARD_HEADERS, or those keys of the file.
+    """
     import asyncio
 
     from spanscore.analysis.forwarding import Forwarding
@@ -119,26 +140,29 @@ def serve(
     from spanscore.web.options import ServerOptions
     from spanscore.web.server import running, until_signalled
 
-    packs = load_packs(pack or [DEFAULT_PACK], judge=judge)
-    daily = caps(Limits.daily_caps, max_daily_cost, max_daily_calls)
-    limits = Limits(settle, trace_timeout, scorer_timeout, concurrency or Limits.concurrency, daily)
-    options = ServerOptions(
-        db,
-        packs,
-        host,
-        port,
-        grpc_port,
-        limits,
-        allow_host or (),
-        judge=judge,
-        dashboards=dashboards,
-        trusts_browser_packs=trust_browser_packs,
-        scores=not no_scoring,
-        access=Access(tls_cert, tls_key, public_url, allow_origin or ()),
-        privacy=Privacy(redact_key or (), redact_pattern or (), keeps_content=not no_content),
-        retention=Retention(retain, retain_plain, max_size),
-        forwarding=Forwarding(forward or (), forward_scores or ()),
-    )
+    with settings.naming_sources(ctx):
+        packs = load_packs(pack or [DEFAULT_PACK], judge=judge)
+        daily = caps(Limits.daily_caps, max_daily_cost, max_daily_calls)
+        limits = Limits(
+            settle, trace_timeout, scorer_timeout, concurrency or Limits.concurrency, daily
+        )
+        options = ServerOptions(
+            db,
+            packs,
+            host,
+            port,
+            grpc_port,
+            limits,
+            allow_host or (),
+            judge=judge,
+            dashboards=dashboards,
+            trusts_browser_packs=trust_browser_packs,
+            scores=not no_scoring,
+            access=Access(tls_cert, tls_key, public_url, allow_origin or ()),
+            privacy=Privacy(redact_key or (), redact_pattern or (), keeps_content=not no_content),
+            retention=Retention(retain, retain_plain, max_size),
+            forwarding=Forwarding(forward or (), forward_scores or ()),
+        )
     if not is_loopback(host):
         warn(f"Warning: whoever can reach {host} can read and change this store.")
 
@@ -156,4 +180,5 @@ def serve(
             )
             await until_signalled()
 
-    asyncio.run(collect())
+    with settings.naming_sources(ctx):
+        asyncio.run(collect())
