@@ -1,0 +1,88 @@
+"""Each trace's newest scores, summed up on its own row, so that dashboards need no join.
+
+Few traces differ in their sums, so these take next to no room, and are quick to group by.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import NamedTuple
+
+import orjson
+import pyarrow as pa
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.store.api import among, as_list
+
+COUNTED_AS = {"passed": "passed", "failed": "failed", "skipped": "skipped", "errors": "error"}
+
+_WORST_FIRST = ("failed", "error", "passed", "skipped")
+_TRACES_AT_A_TIME = 2000
+_NEARBY = "first_seen BETWEEN $first AND $last"
+
+
+class Verdict(NamedTuple):
+    verdict: str | None  # the trace's outcome
+    tallies: str | None  # JSON: a list of [pack, stage, and a count for each of COUNTED_AS]
+
+
+def columns(
+    trace_ids: Iterable[str], scores: Iterable[tuple[str | None, str, str, str]]
+) -> dict[str, pa.Array]:
+    """For these traces, in order. A score is its trace, pack, stage and outcome."""
+    by_trace = defaultdict(list)
+    for score in scores:
+        by_trace[score[0]].append(score[1:])
+    found = [_summed_up(frozenset(Counter(by_trace[id_]).items())) for id_ in trace_ids]
+    return {
+        name: pa.array([getattr(one, name) for one in found], pa.string())
+        for name in Verdict._fields
+    }
+
+
+def refresh(cursor: Cursor, first_seen: Mapping[str, int]) -> None:
+    """Sum these traces up again, from their stored scores."""
+    in_order = sorted(first_seen, key=first_seen.__getitem__)
+    for at in range(0, len(in_order), _TRACES_AT_A_TIME):
+        ids = in_order[at : at + _TRACES_AT_A_TIME]
+        place = {"first": first_seen[ids[0]], "last": first_seen[ids[-1]]}
+        scores = cursor.execute(
+            "SELECT trace_id, pack, stage, outcome FROM internal.scores"
+            f" WHERE {_NEARBY} AND newest AND trace_id IN {among('ids')}",
+            {"ids": as_list(ids), **place},
+        ).fetchall()
+        cursor.register("sums", pa.table({"trace_id": ids, **columns(ids, scores)}))
+        cursor.execute(
+            "UPDATE internal.traces t SET verdict = s.verdict, tallies = s.tallies FROM sums s"
+            f" WHERE {_NEARBY} AND t.trace_id = s.trace_id"
+            " AND t.tallies IS DISTINCT FROM s.tallies",
+            place,
+        )
+        cursor.unregister("sums")
+
+
+@contextmanager
+def refreshing(cursor: Cursor, run_ids: Collection[str]) -> Iterator[None]:
+    """Around the removal of these runs' scores, and of their reruns'."""
+    query = (
+        "SELECT DISTINCT trace_id, first_seen FROM internal.scores"
+        f" WHERE newest AND first_seen IS NOT NULL AND (run_id IN {among('ids')} OR run_id IN"
+        f" (SELECT run_id FROM internal.runs WHERE rerun_of IN {among('ids')}))"
+    )
+    scored = cursor.execute(query, {"ids": as_list(run_ids)}).fetchall() if run_ids else []
+    yield
+    refresh(cursor, dict(scored))
+
+
+@lru_cache(maxsize=256)
+def _summed_up(scores: frozenset[tuple[tuple[str, str, str], int]]) -> Verdict:
+    if not scores:
+        return Verdict(None, None)
+    counts = dict(scores)
+    tallies = [
+        [pack, stage, *(counts.get((pack, stage, outcome), 0) for outcome in COUNTED_AS.values())]
+        for pack, stage in sorted({key[:2] for key in counts})
+    ]
+    worst = min((key[2] for key in counts), key=_WORST_FIRST.index)
+    return Verdict(worst, orjson.dumps(tallies).decode())
