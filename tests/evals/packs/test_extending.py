@@ -74,7 +74,7 @@ def test_a_template_shows_an_items_text_as_text():
         "{{ input.__class__.__mro__[1].__subclasses__() }}",
         "{{ metadata.update(a=1) }}",
         "{{ 'x' * 10**9 }}",
-        "{{ 9 ** 9 ** 9 }}",
+        "{{ 9 ** (9 ** 9) }}",
         "{% include 'pack.yaml' %}",
         "{% for a in range(9999) %}{{ 'x' * 9999 }}{% endfor %}",
     ],

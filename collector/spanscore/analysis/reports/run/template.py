@@ -18,11 +18,12 @@ from spanscore.errors import PackError
 from spanscore.evals.config_types import PackFile
 from spanscore.evals.gates.verdict import Verdict
 from spanscore.evals.run import Run
-from spanscore.evals.template import _sandbox
+from spanscore.evals.sandbox import Sandbox, filled_in
 from spanscore.evals.totals import Totals
 from spanscore.evals.wording import suggestion
 
 MOST_CHARACTERS = 100_000_000
+MOST_SECONDS = 20
 
 _VARIABLES = ("run", "items", "items_left_out", "report", "style")
 _OTHER_FILES = (nodes.Include, nodes.Extends, nodes.Import, nodes.FromImport)
@@ -33,7 +34,7 @@ class ReportTemplate:
 
     def __init__(self, file: PackFile, *, html: bool) -> None:
         self._name, self._html = file.name, html
-        environment = _sandbox()
+        environment = Sandbox()
         printed = environment.finalize
         assert printed
         environment.finalize = lambda value: _harmless(printed(value))
@@ -45,14 +46,11 @@ class ReportTemplate:
             markdown=lambda value: "" if value is None else escaped(str(value)),
         )
         try:
-            tree = environment.parse(file.text)
-            if mistakes := [f"{file.name}:{line}: {told}" for line, told in _mistakes(tree)]:
-                raise PackError("\n".join(dict.fromkeys(mistakes)))
-            self._compiled = environment.from_string(file.text)
+            tree, self._compiled = environment.compiled(file.text)
         except TemplateSyntaxError as error:
             raise PackError(f"{file.name}:{error.lineno}: {error.message}") from None
-        except (RecursionError, SyntaxError):  # the latter from Python, which it is compiled to
-            raise PackError(f"{file.name}: the template is nested too deeply") from None
+        if mistakes := [f"{file.name}:{line}: {told}" for line, told in _mistakes(tree)]:
+            raise PackError("\n".join(dict.fromkeys(mistakes)))
 
     def render(self, report: Report) -> str:
         values = {
@@ -62,12 +60,8 @@ class ReportTemplate:
             "report": (blocks_as_html if self._html else blocks_as_markdown)(report.blocks),
             "style": style_sheet(),
         }
-        parts, length = [], 0
         try:
-            for part in self._compiled.generate(values):
-                parts.append(part)
-                if (length := length + len(part)) > MOST_CHARACTERS:
-                    raise OverflowError(f"it gives over {MOST_CHARACTERS:,} characters")
+            return filled_in(self._compiled, values, MOST_CHARACTERS, MOST_SECONDS)
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
             places = [f":{frame.lineno}" for frame in frames if frame.filename == "<template>"]
@@ -75,7 +69,6 @@ class ReportTemplate:
                 f"{self._name}{''.join(places[-1:])}: {error}. This report was not written, but "
                 f"the run is stored: {report.data['run_id']}"
             ) from None
-        return "".join(parts)
 
 
 def _mistakes(tree: nodes.Template) -> Iterator[tuple[int, str]]:
