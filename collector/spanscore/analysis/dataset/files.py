@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
 
 from spanscore.analysis.dataset.cases import METADATA
+from spanscore.drafts import draft_of_file, publish
 from spanscore.errors import DataError, refuse
 from spanscore.evals.datasets import read_items, write_table
 from spanscore.evals.datasets.columns import METADATA_PREFIX, PARTS
@@ -58,26 +58,23 @@ def cases_in(path: Path) -> list[Item]:
 
 def append_cases(path: Path, known: Sequence[Item], cases: Iterable[Item]) -> None:
     """JSON lines are added to the end; any other file is written again, with all its columns."""
-    try:
-        with TemporaryDirectory(prefix=".spanscore-", dir=path.resolve().parent) as folder:
-            draft = Path(shutil.copy(path, folder))
-            if path.suffix.lower() == ".jsonl":
-                ended = draft.read_bytes().endswith(b"\n")
-                with draft.open("ab") as file:
-                    file.writelines(chain([] if ended else [b"\n"], json_lines(cases)))
-            else:
-                parts = PARTS if any(case.output for case in known) else _PARTS
-                keys = dict.fromkeys(chain(*(case.metadata for case in known), METADATA))
-                write_cases(draft, chain(known, cases), parts, list(keys))
-            if not _still_holds(draft, known):
-                raise DataError(
-                    f"{path}: its rows would be read otherwise beside the new ones. Name its "
-                    f"columns {', '.join(_PARTS)}, and save it as UTF-8. Or: {_ANOTHER_FILE}"
-                )
-            shutil.copymode(path, draft)
-            draft.replace(path.resolve())
-    except OSError as error:
-        raise DataError(f"{path}: cannot be written: {error.strerror or error}") from None
+    with draft_of_file(path) as draft:
+        shutil.copy(path, draft)
+        if path.suffix.lower() == ".jsonl":
+            ended = draft.read_bytes().endswith(b"\n")
+            with draft.open("ab") as file:
+                file.writelines(chain([] if ended else [b"\n"], json_lines(cases)))
+        else:
+            parts = PARTS if any(case.output for case in known) else _PARTS
+            keys = dict.fromkeys(chain(*(case.metadata for case in known), METADATA))
+            write_cases(draft, chain(known, cases), parts, list(keys))
+        if not _still_holds(draft, known):
+            raise DataError(
+                f"{path}: its rows would be read otherwise beside the new ones. Name its "
+                f"columns {', '.join(_PARTS)}, and save it as UTF-8. Or: {_ANOTHER_FILE}"
+            )
+        shutil.copymode(path, draft)
+        publish(draft, path)
 
 
 def _still_holds(draft: Path, known: Sequence[Item]) -> bool:

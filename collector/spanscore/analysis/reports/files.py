@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from spanscore.analysis.reports.blocks import Report
 from spanscore.analysis.reports.markdown import as_markdown
+from spanscore.drafts import draft_of_file, publish
 from spanscore.errors import DataError
 
 PDF_ADVICE = "For a PDF, open it in a browser and print it."
@@ -32,39 +31,25 @@ def written_as(path: Path) -> Path:
 
 
 def check_file(path: Path, inputs: Sequence[Path] = ()) -> None:
-    with _draft_of(path):
+    with draft_of_file(path) as draft:
+        draft.touch()
         if path.exists() and any(os.path.exists(one) and one.samefile(path) for one in inputs):  # noqa: PTH110 (it can raise)
             raise DataError(f"{path} is a file that this command reads. Write to another file.")
 
 
 def write_file(path: Path, text: str) -> None:
     """The file appears whole or not at all, in a folder that is made if need be."""
-    with _draft_of(path) as draft:
+    with draft_of_file(path) as draft:
         draft.write_text(text, "utf-8", errors="backslashreplace", newline="\n")
-        path.resolve().parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(path.resolve())
+        publish(draft, path)
 
 
 def append_to_file(path: Path, text: str) -> None:
     """After an empty line, if the file has anything in it."""
-    with _draft_of(path):
+    with draft_of_file(path):
         path.resolve().parent.mkdir(parents=True, exist_ok=True)
         with path.open("a", encoding="utf-8", newline="\n") as file:
             file.write(f"\n\n{text}" if file.tell() else text)
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    try:
-        if path.exists() and not path.is_file():
-            raise DataError(f"{path}: this is not a plain file; choose another name")
-        nearest = next(folder for folder in path.resolve().parents if folder.exists())
-        with TemporaryDirectory(prefix=".spanscore-", dir=nearest) as folder:
-            draft = Path(folder, path.name)
-            draft.touch()
-            yield draft
-    except OSError as error:
-        raise DataError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
 def renderer(path: Path) -> Callable[[Report], str]:

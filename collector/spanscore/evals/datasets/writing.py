@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
 
+from spanscore.drafts import draft_of_file, publish
 from spanscore.errors import DataError
 from spanscore.evals.datasets.columns import METADATA_PREFIX, PARTS, has_prefix
 from spanscore.evals.datasets.table import BadRow
@@ -39,7 +39,7 @@ def write_table(path: File, columns: Sequence[str], rows: Rows) -> None:
             _WRITERS[path.suffix.lower()](draft, columns, (list(map(plain, row)) for row in rows))
         except BadRow as bad:
             raise DataError(f"{path}: cannot be written: {bad}") from None
-        draft.replace(path.resolve())
+        publish(draft, path)
 
 
 def write_items(path: File, items: Iterable[Item]) -> None:
@@ -60,15 +60,10 @@ def _draft_of(path: Path) -> Iterator[Path]:
     if path.suffix.lower() not in _WRITERS:
         *most, last = _WRITERS
         raise DataError(f"{path}: the name must end in {', '.join(most)} or {last}")
-    try:
-        if path.exists() and not path.is_file():
-            raise DataError(f"{path}: this is not a plain file; choose another name")
+    with draft_of_file(path) as draft:
         if not path.parent.is_dir():
             raise DataError(f"{path}: there is no folder {path.parent}; create it first")
-        with TemporaryDirectory(prefix=".spanscore-", dir=path.resolve().parent) as folder:
-            yield Path(folder, path.name)
-    except OSError as error:
-        raise DataError(f"{path}: cannot be written: {error.strerror or error}") from None
+        yield draft
 
 
 def _write_delimited(separator: str, path: Path, columns: Sequence[str], rows: Rows) -> None:
