@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import orjson
 
-from spanscore.evals import rows
+from spanscore.evals import received, rows
+from spanscore.evals.evaluation_events import has_events
 from spanscore.evals.wording import counted
 from spanscore.store.api import NewKind, Store, read_in_pieces
 from spanscore.trace.dialects import kind_of
@@ -28,7 +29,7 @@ def to_reextract(store: Store, *, every: bool) -> list[str]:
 
 
 def reextract(store: Store, trace_ids: Sequence[str], advance: Callable[[int], None]) -> None:
-    """Scores are left alone. So is a trace that changes meanwhile, since it is queued anyway."""
+    """Packs' scores are left alone. So is a trace that changes meanwhile: it is queued anyway."""
     for piece in read_in_pieces(store, trace_ids):
         traces, kinds = [], []
         for stored in piece:
@@ -41,6 +42,17 @@ def reextract(store: Store, trace_ids: Sequence[str], advance: Callable[[int], N
             traces.append(Trace(Batch(spans, stored.records.logs)))
         changes = rows.extraction(traces)
         changes.revisions = {stored.trace_id: stored.revision for stored in piece}
-        changes.kinds = kinds
+        changes.kinds, changes.superseded = kinds, [received.EARLIER_ROWS]
+        received.add_scores(changes, traces)
         store.save(changes)
         advance(len(piece))
+
+
+def receive_scores(store: Store, adopted: Batch) -> None:
+    """Take in the evaluation events of traces that a run has just offered to the store.
+
+    They are read back, since the store keeps its own version of a trace that it had already.
+    """
+    if has_events(adopted):
+        traces = adopted.by_trace()
+        reextract(store, [id_ for id_ in traces if has_events(traces[id_])], lambda done: None)

@@ -11,7 +11,7 @@ from spanscore.evals.score import Score
 from spanscore.evals.wording import storable
 
 Outcome = Literal["passed", "failed", "skipped", "error"]
-SkippedFor = Literal["evidence", "run_if", "sample", "on_fail", "cap", "optional"]
+SkippedFor = Literal["evidence", "run_if", "sample", "on_fail", "cap", "optional", "no_verdict"]
 
 UNANSWERED = {"model_unavailable": True}  # the details of an error that a later try may mend
 UNANSWERED_JSON = json.dumps(UNANSWERED, separators=(",", ":"))

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Protocol
 
 import orjson
 
@@ -26,6 +26,15 @@ from spanscore.store.rows import (
 )
 from spanscore.trace.trace import EXTRACTOR_VERSION, Trace
 from spanscore.trace.values import text
+
+
+class Named(Protocol):
+    """What a score says of its pack."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def version(self) -> str: ...
 
 
 def extraction(traces: Iterable[Trace]) -> Changes:
@@ -151,7 +160,7 @@ def _session_of(item: Item) -> str | None:
     return _whole(text(item.metadata.get("session_id"))) or None
 
 
-def score_rows(run_id: str, pack: Pack, item: Item, results: Iterable[Result]) -> list[ScoreRow]:
+def score_rows(run_id: str, pack: Named, item: Item, results: Iterable[Result]) -> list[ScoreRow]:
     now = time.time_ns()
     trace_id = item.trace.trace_id if item.trace else None
     session_id = whole.session_id if (whole := item.session or item.trace) else None

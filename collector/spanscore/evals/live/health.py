@@ -1,16 +1,23 @@
-"""Noticing a live stage that gives few verdicts: it mostly errs, lacks evidence or is capped."""
+"""Counting live scores, and noticing a stage that mostly errs, lacks evidence or is capped."""
 
 import logging
+import threading
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from operator import attrgetter
 
+from spanscore.evals.received import RECEIVED
 from spanscore.store.rows import ScoreRow
 
 log = logging.getLogger(__name__)
 
 _WINDOW, _LEAST = 50, 10
 _SECONDS_BETWEEN_WARNINGS = 600
+# Senders name the stages of received scores, so those get a small share of their own.
+_MOST_STAGES, _MOST_RECEIVED_STAGES = 500, 50
+_OTHER = "(other)"
+_LONGEST_NAME = 100
 _TROUBLES = {"error": "gave an error", "evidence": "lacked evidence", "cap": "were capped"}
 
 
@@ -24,11 +31,15 @@ class Health:
         self._outages: dict[str, str] = {}
         self._broken_packs: list[str] = []
         self._quiet_until: dict[object, float] = {}
+        self._sources: list[Callable[[], Iterable[str]]] = []
+        self._outcomes: dict[tuple[str, str], Counter[str]] = {}
+        self._counting = threading.Lock()
 
-    def observe(self, scores: Iterable[ScoreRow]) -> None:
+    def observe(self, scores: Collection[ScoreRow]) -> None:
+        self._count(scores)
         troubled = set()
         for row in scores:
-            if row.skipped_for in (None, "evidence", "cap"):
+            if row.skipped_for in (None, "evidence", "cap") and row.run_id != RECEIVED:
                 self._latest[row.pack, row.stage].append(row)
                 if row.skipped_for or row.outcome == "error":
                     troubled.add((row.pack, row.stage))
@@ -37,6 +48,15 @@ class Health:
                     self._tell((row.pack, row.stage, row.outcome), said)
         for stage in troubled:
             self._tell(stage, self._warning(*stage))
+
+    def outcomes(self) -> dict[tuple[str, str], Counter[str]]:
+        """Since the start, by pack and stage. Past a limit, further stages count as one."""
+        with self._counting:
+            return {stage: counts.copy() for stage, counts in self._outcomes.items()}
+
+    def include(self, warnings: Callable[[], Iterable[str]]) -> None:
+        """Show another part's warnings with these."""
+        self._sources.append(warnings)
 
     def outage(self, lane: str, reason: str | None) -> None:
         if reason:
@@ -63,7 +83,23 @@ class Health:
     def warnings(self) -> list[str]:
         of_stages = (self._warning(*stage) for stage in list(self._latest))
         outages = dict.fromkeys(self._outages.copy().values())
-        return [*self._broken_packs, *outages, *filter(None, of_stages)]
+        others = (warning for source in self._sources for warning in source())
+        return [*self._broken_packs, *outages, *others, *filter(None, of_stages)]
+
+    def _count(self, scores: Iterable[ScoreRow]) -> None:
+        counts = Counter(map(attrgetter("pack", "stage", "outcome"), scores))
+        with self._counting:
+            for (pack, stage, outcome), count in counts.items():
+                self._counts_of(pack, stage[:_LONGEST_NAME])[outcome] += count
+
+    def _counts_of(self, pack: str, stage: str) -> Counter[str]:
+        if (pack, stage) not in self._outcomes:
+            received = sum(known == RECEIVED for known, _ in self._outcomes)
+            if pack == RECEIVED and received >= _MOST_RECEIVED_STAGES:
+                stage = _OTHER
+            elif len(self._outcomes) >= _MOST_STAGES:
+                pack = stage = _OTHER
+        return self._outcomes.setdefault((pack, stage), Counter())
 
     def _warning(self, pack: str, stage: str) -> str | None:
         rows = list(self._latest[pack, stage].copy())

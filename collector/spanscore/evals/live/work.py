@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from spanscore.evals import rows, scoring
+from spanscore.evals import received, rows, scoring
 from spanscore.evals.item import Item
 from spanscore.evals.live.lanes import Lane, Share
 from spanscore.evals.pipeline import DEFAULTS, Options
@@ -39,6 +39,8 @@ def score(
         else:
             selected = scoring.select_traces(share.pack, traces)
         _add(changes, share, scoring.score(share.pack, selected, own))
+    if lane.is_main:
+        received.add_scores(changes, traces)
     return changes
 
 
@@ -65,6 +67,8 @@ def supersede(changes: Changes, lane: Lane, revisions: Mapping[str, int]) -> Non
         Superseded(share.run_id, share.leads, None if lane.is_main else list(share.stages))
         for share in lane.shares
     ]
+    if lane.is_main:
+        changes.superseded.append(received.EARLIER_ROWS)
 
 
 def _add(changes: Changes, share: Share, scored: list[Scored]) -> None:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from typing import Any
 
-from spanscore.evals import lake_merritt, rows
+from spanscore.evals import lake_merritt, reextraction, rows
 from spanscore.evals.gates.gate import Measured
 from spanscore.evals.gates.verdict import Check, decide
 from spanscore.evals.generation import stage_names
@@ -58,6 +58,7 @@ class BatchRun:
             changes.items.append(rows.item_row(self._row.run_id, item))
             changes.scores += rows.score_rows(self._row.run_id, self._pack, item, results)
         self._store.save(changes)
+        reextraction.receive_scores(self._store, changes.adopt)
         return scored
 
     def measured(self) -> Measured:

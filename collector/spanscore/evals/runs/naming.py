@@ -6,6 +6,7 @@ import secrets
 from datetime import UTC, datetime
 
 from spanscore.errors import SpanscoreError
+from spanscore.evals.received import RECEIVED
 from spanscore.store.api import Store
 
 _LATEST = re.compile(r"latest(?:~(\d{1,6}))?")
@@ -38,10 +39,10 @@ def runs_named(store: Store, name: str) -> list[str]:
 
 
 def newest_run(store: Store) -> str:
-    """Finished or live, with an item in it."""
+    """Finished or live, with an item in it. Received scores come only if there are no others."""
     query = (
         "SELECT run_id FROM runs WHERE rerun_of IS NULL AND run_id IN (SELECT run_id FROM items)"
-        " ORDER BY started_at DESC LIMIT 1"
+        f" ORDER BY run_id = '{RECEIVED}', started_at DESC LIMIT 1"
     )
     if not (found := store.query(query)[0].to_pylist()):
         raise SpanscoreError("The store has no run yet. Make one with: spanscore run PACK DATA")

@@ -27,6 +27,7 @@ _WHY_SKIPPED = {
     "sample": "Not in the sample",
     "on_fail": "After an earlier failure",
     "cap": "Over the spending cap",
+    "no_verdict": "Received with no verdict",
 }
 
 
