@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.store import verdicts
 from spanscore.store.api import Changes, Superseded, as_list
 from spanscore.store.rows import (
     AlertRow,
@@ -35,6 +36,7 @@ class DerivedRows:
         self._first_seen = first_seen
         # Most traces are written once. Knowing the exceptions spares the rest every DELETE.
         self._extracted = self._among("traces", first_seen)
+        self._summed_up: set[str] = set()  # new traces, whose rows went in with their verdicts
 
     def sessions_touched(self, changes: Changes, trace_ids: Collection[str]) -> set[str]:
         """The keys of the sessions that these traces are in, before the changes and after."""
@@ -52,7 +54,14 @@ class DerivedRows:
         replaced = {row.trace_id for row in changes.traces}.intersection(trace_ids)
         for table in ("traces", "tool_calls", "llm_calls"):
             self._change(f"DELETE FROM internal.{table}", replaced & self._extracted)
-        self._insert("traces", [row for row in changes.traces if row.trace_id in replaced])
+        traces = [row for row in changes.traces if row.trace_id in replaced]
+        sums = verdicts.columns(
+            (row.trace_id for row in traces),
+            ((row.trace_id, row.pack, row.stage, row.outcome) for row in changes.scores),
+        )
+        first_seen = [self._first_seen[row.trace_id] for row in traces]
+        insert(self._cursor, "traces", traces, first_seen=first_seen, **sums)
+        self._summed_up = replaced - self._extracted
         self._insert("tool_calls", [row for row in changes.tool_calls if row.trace_id in replaced])
         self._insert("llm_calls", [row for row in changes.llm_calls if row.trace_id in replaced])
 
@@ -74,10 +83,13 @@ class DerivedRows:
                     [*parameters, as_list(sessions)],
                 )
 
-    def add_scores(self, items: list[ItemRow], scores: list[ScoreRow], outdated: Set[str]) -> None:
+    def add_scores(
+        self, items: list[ItemRow], scores: list[ScoreRow], outdated: Set[str], revision: int
+    ) -> None:
         """Scores of `outdated` traces are not of what is stored, so they are never the newest."""
         self._insert("items", items)
-        self._insert("scores", [row for row in scores if row.trace_id in outdated], newest=False)
+        old = [row for row in scores if row.trace_id in outdated]
+        self._insert("scores", old, revision=revision, newest=False)
         scores = [row for row in scores if row.trace_id not in outdated]
         stored = {row.trace_id for row in scores if row.trace_id} & self._first_seen.keys()
         if scored_before := self._among("scores", stored):
@@ -94,7 +106,9 @@ class DerivedRows:
                 f" AND concat_ws(chr(0), session_id, pack, stage) IN {AMONG}",
                 [as_list({f"{row.session_id}\0{row.pack}\0{row.stage}" for row in of_sessions})],
             )
-        self._insert("scores", scores)
+        self._insert("scores", scores, revision=revision)
+        unsure = self._first_seen.keys() - (self._summed_up - scored_before - outdated)
+        verdicts.refresh(self._cursor, {id_: self._first_seen[id_] for id_ in unsure})
 
     def _among(self, table: str, trace_ids: Collection[str]) -> set[str]:
         if not trace_ids:
@@ -111,9 +125,9 @@ class DerivedRows:
                 [*self._place(trace_ids), *parameters],
             )
 
-    def _insert(self, table: str, rows: Sequence[TraceBound], **flags: bool) -> None:
+    def _insert(self, table: str, rows: Sequence[TraceBound], **constants: int) -> None:
         first_seen = [self._first_seen.get(row.trace_id or "") for row in rows]
-        more = {name: [int(flag)] * len(rows) for name, flag in flags.items()}
+        more = {name: [int(value)] * len(rows) for name, value in constants.items()}
         insert(self._cursor, table, rows, first_seen=first_seen, **more)
 
     def _place(self, trace_ids: Collection[str]) -> list[int | str]:
@@ -160,5 +174,6 @@ def replace_labels(cursor: Cursor, rows: Sequence[LabelRow]) -> None:
 
 
 def clear_run(cursor: Cursor, run_id: str) -> None:
-    for table in ("items", "scores"):
-        cursor.execute(f"DELETE FROM internal.{table} WHERE run_id = ?", [run_id])
+    with verdicts.refreshing(cursor, [run_id]):
+        for table in ("items", "scores"):
+            cursor.execute(f"DELETE FROM internal.{table} WHERE run_id = ?", [run_id])

@@ -10,7 +10,7 @@ from typing import IO, Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.store import deletion, queue, raw, sql
+from spanscore.store import deletion, queue, raw, sql, verdicts
 from spanscore.store.api import MAIN_LANE, Changes, StoredTrace
 from spanscore.store.database import Database, interrupt
 from spanscore.store.derived import (
@@ -100,6 +100,7 @@ class LocalStore:
                 [row for row in changes.items if row.trace_id not in dropped],
                 [row for row in changes.scores if row.trace_id not in dropped],
                 outdated=stale | raw.unlike_stored(cursor, offered, known),
+                revision=self._revision,
             )
             for run in changes.runs:
                 save_run(cursor, run)
@@ -112,8 +113,9 @@ class LocalStore:
                 follow_ups = [next_ for next_ in changes.follow_ups if next_.trace_id in current]
                 done = changes.revisions or changes.sessions
                 queue.move_on(cursor, changes.finished_lane, done, follow_ups)
-            for trace_id in deletion.apply(cursor, changes):
-                self._recent.take(trace_id, 0)
+            with verdicts.refreshing(cursor, changes.deleted_runs):
+                for trace_id in deletion.apply(cursor, changes):
+                    self._recent.take(trace_id, 0)
         return sorted(stale)
 
     def query(
@@ -187,7 +189,6 @@ class LocalStore:
     def _keep(
         self, cursor: Cursor, batch: Batch, known: dict[str, raw.Extent], *, live: bool
     ) -> list[raw.Arrival]:
-        self._revision += 1
         arrivals = raw.keep(cursor, batch, known, self._revision, live=live)
         self._directory.add((arrival.trace_id for arrival in arrivals), self._revision)
         return arrivals
@@ -196,7 +197,8 @@ class LocalStore:
         reopened = self._read_at_opening != self._database.openings  # others may have written
         if reopened:
             newest = cursor.execute("SELECT max(revision) FROM internal.arrivals").fetchall()[0][0]
-            self._revision = max(self._revision, newest or 0)
+            # From the clock too: the latest revisions' rows may be gone, and none is used twice.
+            self._revision = max(self._revision, newest or 0, time.time_ns() // 1000)
         if self._directory.is_loaded and (reopened or self._directory.is_outgrown):
             self._directory.load(cursor)
         self._read_at_opening = self._database.openings
@@ -205,5 +207,6 @@ class LocalStore:
     def _transaction(self) -> Iterator[Cursor]:
         with self._database.transaction() as cursor:
             self._catch_up(cursor)
+            self._revision += 1
             yield cursor
         self.commits += 1

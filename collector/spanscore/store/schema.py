@@ -50,7 +50,8 @@ CREATE TABLE internal.traces (
     input TEXT USING COMPRESSION zstd, output TEXT USING COMPRESSION zstd,
     session_id TEXT, user_id TEXT, llm_call_count BIGINT, answered BOOLEAN, tool_call_count BIGINT,
     input_tokens BIGINT, output_tokens BIGINT, cost_usd DOUBLE,
-    error BOOLEAN, complete BOOLEAN, truncated BOOLEAN, content_gap TEXT, extractor_version INTEGER
+    error BOOLEAN, complete BOOLEAN, truncated BOOLEAN, content_gap TEXT, extractor_version INTEGER,
+    verdict TEXT, tallies TEXT  -- its newest scores, summed up by each write that changes them
 );
 CREATE TABLE internal.tool_calls (
     first_seen BIGINT NOT NULL, trace_id TEXT NOT NULL, span_id TEXT NOT NULL, position INTEGER,
@@ -83,9 +84,10 @@ CREATE TABLE internal.items (
     expected_output TEXT, metadata JSON, prompt TEXT USING COMPRESSION zstd, prompt_source TEXT,
     duration_ms DOUBLE, cost_usd DOUBLE, input_tokens BIGINT, output_tokens BIGINT
 );
--- `newest` is kept up by each write, so that no view has to rank the whole history.
+-- `newest` is kept up by each write, so that no view has to rank the whole history. `revision` is
+-- that of the commit which wrote the score.
 CREATE TABLE internal.scores (
-    first_seen BIGINT, newest BOOLEAN NOT NULL DEFAULT true,
+    first_seen BIGINT, revision BIGINT, newest BOOLEAN NOT NULL DEFAULT true,
     run_id TEXT NOT NULL, pack TEXT NOT NULL, pack_version TEXT, stage TEXT NOT NULL,
     item_id TEXT NOT NULL, repeat INTEGER NOT NULL, trace_id TEXT, span_id TEXT, session_id TEXT,
     outcome TEXT NOT NULL, score DOUBLE, label TEXT, reason TEXT, blamed_span_id TEXT,

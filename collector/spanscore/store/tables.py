@@ -25,8 +25,10 @@ _COMPUTED = {
 }
 
 
-def insert(cursor: Cursor, table: str, rows: Sequence[Row], **more: Iterable[int | None]) -> None:
-    """Append rows of one type, by column name. `more` adds integer columns that they lack."""
+def insert(
+    cursor: Cursor, table: str, rows: Sequence[Row], **more: Iterable[int | None] | pa.Array
+) -> None:
+    """Append rows of one type, by column name. `more` adds columns: integers, or Arrow's."""
     if not rows:
         return
     columns = {
@@ -37,7 +39,8 @@ def insert(cursor: Cursor, table: str, rows: Sequence[Row], **more: Iterable[int
     }
     for name in _WELL_FORMED.get(table, ()):
         columns[name] = pa.ExtensionArray.from_storage(pa.json_(), columns[name])
-    columns |= {name: pa.array(values, pa.int64()) for name, values in more.items()}
+    for name, values in more.items():
+        columns[name] = values if isinstance(values, pa.Array) else pa.array(values, pa.int64())
     cursor.register("incoming", pa.table(columns))
     cursor.execute(
         f"INSERT INTO internal.{table} BY NAME SELECT *{_COMPUTED.get(table, '')} FROM incoming"

@@ -18,7 +18,7 @@ _SPAN = f"""
     s.status, s.status_message, s.attributes, s.events, s.links, s.resource, s.scope,
     s.start_ns AS start_time_unix_nano, s.end_ns AS end_time_unix_nano, s.trace_state, s.flags,
     s.dropped_attributes_count, s.dropped_events_count, s.dropped_links_count"""
-_TRACE = "t.* EXCLUDE (first_seen, start_ns, answered)"
+_TRACE = "t.* EXCLUDE (first_seen, start_ns, answered, verdict, tallies)"
 _VERDICT = f"""
     c.outcome, c.score, c.label, c.reason, c.blamed_span_id, c.skipped_for, c.details,
     {timestamp("c.scored_ns")} AS scored_at"""
