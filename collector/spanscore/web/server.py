@@ -37,6 +37,7 @@ from spanscore.web.listening import (
 )
 from spanscore.web.metrics import add_metrics
 from spanscore.web.options import ServerOptions
+from spanscore.web.tuning import tune_for_serving
 from spanscore.web.workbench import Workbench
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ class Addresses(NamedTuple):
 @asynccontextmanager
 async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
     """A collector that accepts spans for the length of the block."""
+    tune_for_serving()
     async with AsyncExitStack() as parts:
         if not options.db.exists():  # a start that fails should leave no empty store behind
             live_packs(options.packs)

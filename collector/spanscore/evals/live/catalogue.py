@@ -40,13 +40,13 @@ class Catalogue:
         self._chosen: dict[str, Followed] = {}  # the others that are on
         self._lock, self._closed = threading.RLock(), threading.Event()
         self._apply()
-        if stranded := store.stranded():
+        if scoring.enabled and (stranded := store.stranded()):
             log.warning(
                 "Stages of a pack that is now edited, off or gone never scored %s. Serve it as it "
                 "was to finish them, or score history with: spanscore run PACK",
                 counted(stranded, "trace"),
             )
-        for name in sorted(self._given_names() - {pack.name for pack in scoring.packs}):
+        for name in sorted(self._given_names() - {pack.name for pack in self.live()}):
             log.warning("The pack %s is switched off. Switch it on again under Packs.", name)
         self._watcher = threading.Thread(target=self._watch, name="packs", daemon=True)
         self._watcher.start()

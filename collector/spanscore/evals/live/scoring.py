@@ -26,7 +26,8 @@ class LiveScoring:
     def __init__(self, store: LocalStore, limits: Limits, *, enabled: bool = True) -> None:
         self.packs: tuple[Pack, ...] = ()  # those that score new traffic now
         self.health = Health()
-        self._store, self._limits, self._enabled = store, limits, enabled
+        self.enabled = enabled
+        self._store, self._limits = store, limits
         self._succession = Succession(store)
         self._ledger: StoreLedger | None = None
         self._drivers: dict[str, Driver] = {}
@@ -40,7 +41,7 @@ class LiveScoring:
 
     def serve(self, packs: Sequence[Pack]) -> None:
         """Score with these from now on. They were loaded in the environment as it is now."""
-        if not self._enabled:
+        if not self.enabled:
             return
         with self._lock:
             changed = set(map(live_run_id, packs)) != set(map(live_run_id, self.packs))
