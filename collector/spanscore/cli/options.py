@@ -23,7 +23,7 @@ DEFAULT_DB = Path("spanscore.duckdb")
 
 
 def _with_settings(ctx: typer.Context, db: Path) -> Path:
-    """A command that has a store heeds the settings. This runs before its other options are read."""
+    """A command that has a store heeds the settings, before its other options are read."""
     settings.for_command(ctx)
     return db if settings.is_typed(ctx, "db") else Path(os.environ.get("SPANSCORE_DB", DEFAULT_DB))
 

@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spanscore.cli import users_code
-from spanscore.cli.options import DEFAULT_DB, Db, Judge, MaxCalls, MaxCost, Url, caps, load_packs
+from spanscore.cli.options import (
+    DEFAULT_DB,
+    Db,
+    Judge,
+    MaxCalls,
+    MaxCost,
+    ScorerTimeout,
+    Url,
+    caps,
+    load_packs,
+)
 from spanscore.cli.reading import TraceFiles
 from spanscore.cli.terminal import counted, one_line, progress, warn
 from spanscore.errors import SpanscoreError
@@ -39,6 +49,7 @@ def replay(
     judge: Judge = None,
     max_daily_cost: MaxCost = None,
     max_daily_calls: MaxCalls = None,
+    scorer_timeout: ScorerTimeout = 60,
     db: Db = DEFAULT_DB,
     url: Url = None,
 ) -> None:
@@ -63,7 +74,7 @@ def replay(
 
         packs = load_packs(pack or [], judge=judge)
         daily = caps(DEFAULT_CAPS, max_daily_cost, max_daily_calls)
-        _store_and_score(batches, packs, daily, db, url, paced=speed is not None)
+        _store_and_score(batches, packs, daily, scorer_timeout, db, url, paced=speed is not None)
     source.insist_on_none()
 
 
@@ -71,6 +82,7 @@ def _store_and_score(
     batches: Iterable[Batch],
     packs: list["Pack"],
     daily: "Caps",
+    scorer_timeout: float,
     db: Path,
     url: str | None,
     *,
@@ -85,7 +97,7 @@ def _store_and_score(
     with (
         open_store(db, url) as store,
         users_code.contained(),
-        Replay(store, loaded, daily) as replay,
+        Replay(store, loaded, daily, scorer_timeout) as replay,
     ):
         replay.take(batches if paced else map(Batch.joined, in_pieces(batches)))
         if not replay.spans and not replay.logs:

@@ -58,6 +58,7 @@ def run(
     max_cost: options.MaxCost = None,
     max_calls: options.MaxCalls = None,
     concurrency: options.Concurrency = None,
+    scorer_timeout: options.ScorerTimeout = 60,
     yes: options.Yes = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the first prompt and the cost; call nothing.")
@@ -124,6 +125,7 @@ def run(
             cache_file=cache or job.cache_file,
             exports=tuple(export or job.exports),
             offline=offline,
+            scorer_timeout=scorer_timeout,
         )
         with users_code.contained():
             loaded = job.load_pack()

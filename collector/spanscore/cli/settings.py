@@ -20,12 +20,14 @@ from spanscore.evals.wording import suggestion
 PREFIX = "SPANSCORE_"
 
 # These are never flags. The code that needs one reads its variable.
-SECRETS = ("token", "member-token", "ingest-token", "forward-headers")
+SECRETS: tuple[str, ...] = ("token", "member-token", "ingest-token", "forward-headers")
 SIZES = ("memory-limit", "scorer-memory")
 # The flags that bear on other commands too, which read their variables.
 SHARED = ("db", "redact-key", "redact-pattern", "no-content", "scorer-timeout")
 # Variables that are no settings: those that a target is handed, and two that point at data.
 _OTHERS = ("config", "item-id", "prompt", "model", "settings", "bbq-url", "test-data")
+_DESTINATIONS = range(1, 17)  # each of several that spans or scores go to has headers of its own
+SECRETS += tuple(f"forward-headers-{number}" for number in _DESTINATIONS)
 _SOURCES = "spanscore.sources"
 
 

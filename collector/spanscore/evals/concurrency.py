@@ -57,6 +57,9 @@ class Waiter:
                 self.interrupt()
                 raise
 
+    def is_interrupted(self) -> bool:
+        return self._interrupted
+
     def interrupt(self) -> None:
         self._interrupted = True
         for future in self._pending.copy():

@@ -36,6 +36,8 @@ class Options:
     waiter: Waiter | None = None  # through which the caller can interrupt the scoring
     rehearsal: bool = False  # replies are made up, to estimate the cost
     patient: bool = False  # a model that cannot work at all is one more error, and stops nothing
+    # What takes the place of `score_items`, to do the same in another process.
+    score_with: Callable[[Pack, Sequence[Item], "Options"], list[list[Result]]] | None = None
 
 
 DEFAULTS = Options()

@@ -33,6 +33,12 @@ class Scorer:
     def is_async(self) -> bool:
         return inspect.iscoroutinefunction(inspect.unwrap(self.function))
 
+    @property
+    def is_built_in(self) -> bool:
+        """Those are known to end, and so need no process that can be stopped."""
+        package = str(getattr(self.function, "__module__", "")).partition(".")[0]
+        return package in ("spanscore", "spanscore_scorers")
+
     @cached_property
     def config_model(self) -> type[BaseModel]:
         """Validates a stage's config; its `model_json_schema()` describes one."""
@@ -101,8 +107,8 @@ def scorer(
     is validated from their annotations when a pack loads.
 
     `name` is what packs call it; the default is the function's. `fast` promises that it is pure,
-    deterministic and quick, which spares it a process of its own in live scoring. `check` is given
-    the whole config, defaults included, and raises ValueError to refuse the pack. A new
+    deterministic and quick, so that a pack's fast scorers share a process in live scoring. `check`
+    is given the whole config, defaults included, and raises ValueError to refuse the pack. A new
     `version` says that its scores cannot be compared with earlier ones.
     """
 

@@ -36,7 +36,8 @@ def select_sessions(pack: Pack, gathered: Sequence[Gathered]) -> list[Scored]:
 
 def score(pack: Pack, selected: Sequence[Scored], options: Options = DEFAULTS) -> list[Scored]:
     """Give results to the items that have none yet."""
-    results = iter(score_items(pack, [item for item, rows in selected if not rows], options))
+    items = [item for item, rows in selected if not rows]
+    results = iter((options.score_with or score_items)(pack, items, options))
     return [Scored(item, rows or next(results)) for item, rows in selected]
 
 

@@ -1,6 +1,7 @@
 """A conversation: the traces that share a session id, in order."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from spanscore.trace.calls import Document, LlmCall, ToolCall
 from spanscore.trace.counting import total
@@ -19,6 +20,9 @@ class Session:
 
     def __repr__(self) -> str:
         return f"<Session {self.session_id!r}, {len(self.traces)} traces>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Session, (self.session_id, self.traces)  # without the spans that were worked out
 
     @lazy
     def turns(self) -> Sequence[Trace]:

@@ -3,7 +3,7 @@
 Every trace first takes the main lane, where it is extracted and scored by all packs' fast stages.
 Then it joins a lane for each slow stage. Slow stages share a lane only where one needs the
 other's outcome, or they call the same model; a fast stage that a slow one needs is simply worked
-out again.
+out again. Only built-in scorers are trusted to be fast: a pack's own that say so share a slow lane.
 
 A pack that scores sessions has lanes of sessions: one for its fast stages, and the slow ones. A
 session joins them all whenever the main lane extracts one of its traces.
@@ -50,9 +50,15 @@ class Lane:
 
     @property
     def calls_models(self) -> bool:
-        return any(
-            s.judge for share in self.shares for s in share.pack.stages if s.name in share.runs
-        )
+        return any(stage.judge for stage in self._stages)
+
+    @property
+    def runs_users_code(self) -> bool:
+        return not all(stage.scorer.is_built_in for stage in self._stages)
+
+    @property
+    def _stages(self) -> list[Stage]:
+        return [s for share in self.shares for s in share.pack.stages if s.name in share.runs]
 
 
 def live_run_id(pack: Pack) -> str:
@@ -113,13 +119,15 @@ def single_lane(packs: Sequence[Pack], *, of_sessions: bool = False) -> Lane:
 
 def _slow_groups(stages: Sequence[Stage]) -> list[set[str]]:
     groups: list[set[str]] = []
+    said_to_be_fast = {s.name for s in stages if s.fast and not s.scorer.is_built_in}
     for stage in stages:
         # Stages with one model wait for the same thing, and a process that calls models is large.
         alike = {
             s.name for s in stages if s.judge and stage.judge and s.judge.model == stage.judge.model
         }
+        alike |= said_to_be_fast if stage.name in said_to_be_fast else set()
         needed = [group for group in groups if group & (stage.needs | alike)]
-        if needed or not stage.fast:
+        if needed or alike or not stage.fast:
             groups = [group for group in groups if group not in needed]
             groups.append({stage.name}.union(*needed))
     return groups

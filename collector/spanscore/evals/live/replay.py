@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from spanscore.errors import StoreError
 from spanscore.evals.ledger import DailyBudget, StoreLedger
@@ -14,6 +15,7 @@ from spanscore.evals.packs import Pack, load_pack
 from spanscore.evals.pipeline import Options
 from spanscore.evals.sessions import Gathered, read_stored, stored_keys
 from spanscore.evals.sources import in_pieces
+from spanscore.evals.supervision.batch import Supervision
 from spanscore.evals.totals import OVERALL_SQL, Totals
 from spanscore.evals.wording import commonest
 from spanscore.llm.budget import Caps
@@ -28,9 +30,14 @@ _POLL_SECONDS = 0.1
 class Replay(ExitStack):
     """A server beside it scores the traces with its own packs; any others are scored here."""
 
-    def __init__(self, store: Store, packs: Sequence[Pack], caps: Caps) -> None:
+    def __init__(
+        self, store: Store, packs: Sequence[Pack], caps: Caps, scorer_timeout: float = 0
+    ) -> None:
         super().__init__()
-        self._store, self._packs, self._options = store, packs, Options()
+        self._store, self._packs = store, packs
+        self._options = Options(
+            score_with=self.enter_context(Supervision(scorer_timeout)).score_items
+        )
         self.trace_ids: dict[str, None] = {}  # in order of arrival
         self.spans = self.logs = 0
         self._caps = caps
@@ -55,7 +62,8 @@ class Replay(ExitStack):
         if any(pack.calls_models for pack in own):
             ledger = StoreLedger(self._store, DailyBudget(self._store, self._caps))
             self.enter_context(closing(ledger))
-            self._options = Options(ask=self.enter_context(closing(Client(ledger))).ask)
+            client = self.enter_context(closing(Client(ledger)))
+            self._options = replace(self._options, ask=client.ask)
         if own:
             self._score_here(own, None if served else MAIN_LANE, advance)
         sessions = list(dict.fromkeys(sessions + stored_keys(self._store, trace_ids)))
@@ -91,7 +99,8 @@ class Replay(ExitStack):
                         lane, [Gathered(s.trace_id, s.records) for s in piece], self._options
                     )
                     work.supersede(changes, lane, {s.trace_id: s.revision for s in piece})
-                    changes.runs, changes.finished_lane = runs, finished_lane
+                    changes.runs += runs
+                    changes.finished_lane = finished_lane
                     stale = self._store.save(changes)
                     changed += stale
                     advance(len(piece) - len(stale))

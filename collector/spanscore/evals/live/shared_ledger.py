@@ -1,30 +1,25 @@
 """The server's one ledger, used from its scoring processes, so that they share a cache and caps."""
 
-import itertools
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
+from spanscore.evals.supervision.calling import THREADS, Caller
 from spanscore.llm.calls import Call, Purpose, Reply
 
 if TYPE_CHECKING:
     from spanscore.evals.ledger import StoreLedger
-
-_THREADS = 256  # made as they are needed: a reservation can wait for a later call's settlement
 
 
 class RemoteLedger:
     """Implements `Ledger` in a scoring process."""
 
     def __init__(self, pipe: Connection) -> None:
-        self._pipe, self._sending = pipe, threading.Lock()
-        self._numbers = itertools.count()
-        self._waiting: dict[int, Future[Any]] = {}
-        threading.Thread(target=self._receive, name="ledger", daemon=True).start()
+        self._caller = Caller(pipe)
 
     def lookup(self, key: str, endpoint: str | None) -> Reply | None:
         reply: Reply | None = self._call("lookup", key, endpoint)
@@ -40,20 +35,7 @@ class RemoteLedger:
         self._call("note", call)
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        answer: Future[Any] = Future()
-        with self._sending:
-            self._waiting[number := next(self._numbers)] = answer
-            self._pipe.send((number, method, arguments))
-        return answer.result()
-
-    def _receive(self) -> None:
-        with suppress(EOFError, OSError):  # the server has gone, and this process is about to
-            while True:
-                number, result = self._pipe.recv()
-                answer = self._waiting.pop(number)
-                (answer.set_exception if isinstance(result, Exception) else answer.set_result)(
-                    result
-                )
+        return self._caller.call(method, arguments).result()
 
 
 def serve_ledger(
@@ -79,7 +61,7 @@ def serve_ledger(
             pipe.send((number, result))
         release()
 
-    with pipe, ThreadPoolExecutor(_THREADS, "ledger") as pool:
+    with pipe, ThreadPoolExecutor(THREADS, "ledger") as pool:
         with suppress(EOFError, OSError):
             while True:
                 number, method, arguments = pipe.recv()

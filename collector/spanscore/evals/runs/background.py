@@ -60,8 +60,8 @@ class Progress:
 class Background:
     """A process starts with the server's environment as it is then, so with any key typed in."""
 
-    def __init__(self, db: Path, daily: Caps) -> None:
-        self._db, self._daily = db, daily
+    def __init__(self, db: Path, daily: Caps, scorer_timeout: float = 60) -> None:
+        self._db, self._daily, self.scorer_timeout = db, daily, scorer_timeout
         self._free = ThreadPoolExecutor(RUNS_AT_ONCE, "free run")
         self._paying = ThreadPoolExecutor(1, "paying run")  # so each knows what is left to spend
         self._calls = threading.BoundedSemaphore(CALLS_AT_ONCE)
@@ -79,7 +79,8 @@ class Background:
             if len(active) >= MOST_WAITING:
                 raise SpanscoreError(f"{MOST_WAITING} runs are waiting. Let some finish first.")
             self._progress[run_id] = progress = Progress()
-            self._jobs[run_id] = job = replace(job, from_browser=True)
+            job = replace(job, from_browser=True, scorer_timeout=self.scorer_timeout)
+            self._jobs[run_id] = job
             agreed = self._fingerprints.setdefault(run_id, pack.fingerprint)
         work = partial(_run, self._db, job, run_id, agreed, self._daily)
         (self._free if is_free(pack) else self._paying).submit(self._carry_out, work, progress)

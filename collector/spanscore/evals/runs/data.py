@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from spanscore.evals import rows, scoring, sessions
+from spanscore.evals import reextraction, rows, scoring, sessions
 from spanscore.evals.generation import is_row
 from spanscore.evals.item import Item
 from spanscore.evals.pace import Cut
@@ -39,6 +39,7 @@ class Data:
     items: Sequence[Item] = ()
     repeats: range = range(1)  # the numbers of the tries at each of `items`
     adopts: bool = True  # not where text is to be hidden, since spans hold all of it
+    scorer_timeout: float = 0  # as in a Job
 
     @property
     def size(self) -> int | None:
@@ -101,7 +102,8 @@ class Data:
             for piece in pieces:
                 keys.update(t.session_id or t.trace_id for t in self.wanted.among(piece))
                 if self.store:
-                    self.store.save(self._adoption(piece))
+                    self.store.save(adoption := self._adoption(piece))
+                    reextraction.receive_scores(self.store, adoption.adopt)
                 yield from piece
 
         return (session for session in sessions.gathered(traces()) if session.key in keys)

@@ -36,6 +36,7 @@ class Job:
     campaign_id: str | None = None
     caps: Caps = DEFAULT_CAPS
     concurrency: int = CONCURRENCY
+    scorer_timeout: float = 0  # for the user's own scorers; with 0 they run in this process
     offline: bool = False
     reuse_replies: bool = True
     cache_file: Path | None = None

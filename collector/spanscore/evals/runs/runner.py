@@ -60,7 +60,7 @@ class Runner(ExitStack):
         self.inputs += [Path(job.baseline)] if job.baseline else []
         self._gate = RunGate(job, pack, store, self._provenance.manifest())
         gathering = Gathering(job, pack, store, on_problem, objects, self.inputs, self._warnings)
-        self.data = gathering.read()
+        self.data = replace(gathering.read(), scorer_timeout=job.scorer_timeout)
 
     @cached_property
     def estimate(self) -> Estimate:

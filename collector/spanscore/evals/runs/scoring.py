@@ -14,6 +14,7 @@ from spanscore.evals.pace import Pace
 from spanscore.evals.pipeline import Options
 from spanscore.evals.result import Scored
 from spanscore.evals.runs.data import Data, Piece
+from spanscore.evals.supervision.batch import Supervision
 
 Done = tuple[Piece, list[Scored]]
 Fill = Callable[[Sequence[Scored], Waiter], list[Scored]]
@@ -28,6 +29,8 @@ def scored_pieces(data: Data, options: Options) -> Generator[Done, None, None]:
     pack = data.pack
     scorers = threading.Semaphore(_PIECES_AT_ONCE)
     with ExitStack() as opened:
+        supervision = opened.enter_context(Supervision(data.scorer_timeout))
+        options = replace(options, score_with=supervision.score_items)
         fill = _filler(data, options, opened)
 
         def score(piece: Piece, waiter: Waiter) -> Done:

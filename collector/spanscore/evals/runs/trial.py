@@ -29,6 +29,7 @@ RUN_ID = "trial"
 
 _MOST_ITEMS_SHOWN = 100
 _LONGEST_TEXT = 300
+_LONGEST_CALL_SECONDS = 20.0  # somebody is waiting for the page
 
 
 class Tried(NamedTuple):
@@ -55,13 +56,16 @@ class Trial:
     cost_usd: float = 0.0
 
 
-def try_pack(store: Store, text: str, overrides: Overrides, may_pay: bool) -> Trial:
+def try_pack(
+    store: Store, text: str, overrides: Overrides, may_pay: bool, scorer_timeout: float = 0
+) -> Trial:
     pack = typed_pack(text, overrides)
     if pack.ingester or (pack.generation and not pack.has_target):
         raise PackError("This pack is for data files, not traces. Try it under Evaluate.")
     if lack := next(filter(None, (stage.lacks_model for stage in pack.stages)), None):
         raise PackError(lack)
-    data = Data(pack, store, stored_ids=_latest(store, pack))
+    timeout = min(scorer_timeout, _LONGEST_CALL_SECONDS)
+    data = Data(pack, store, stored_ids=_latest(store, pack), scorer_timeout=timeout)
     trial = Trial(len(data.stored_ids), stages={stage.name: Counter() for stage in pack.stages})
     with ExitStack() as opened:
         ledger, client = _client(store, opened)

@@ -58,7 +58,8 @@ def router(bench: Workbench) -> APIRouter:
             if action.startswith("try"):
                 # The price that was agreed to is that of this very text.
                 may_pay = action == _agreement(text)
-                tried = bench.background.call(trial.try_pack, text, bench.overrides, may_pay)
+                terms = bench.overrides, may_pay, bench.background.scorer_timeout
+                tried = bench.background.call(trial.try_pack, text, *terms)
         except SpanscoreError as error:
             return _page(bench, text, view, editing, told=str(error))
         doubts = problems_in(text, "\n".join(notes))
