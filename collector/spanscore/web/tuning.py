@@ -2,6 +2,8 @@
 
 import sys
 
+import pyarrow as pa
+
 # DuckDB lets go of the interpreter for each statement, and must then wait this long to get it back
 # from a thread that is decoding. At the usual 5 ms, a commit is mostly waiting.
 _SWITCH_SECONDS = 0.0005
@@ -9,3 +11,13 @@ _SWITCH_SECONDS = 0.0005
 
 def tune_for_serving() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # pyarrow looks for pandas once, and would import it: 50 MB and a second, for nothing.
+    sys.meta_path.insert(0, hiding := _HidingPandas())
+    pa.array([])
+    sys.meta_path.remove(hiding)
+
+
+class _HidingPandas:
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
