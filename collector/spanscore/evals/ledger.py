@@ -16,7 +16,9 @@ from spanscore.llm.budget import Budget, Caps
 from spanscore.llm.calls import MOCK, Call, Reply
 from spanscore.store import results
 from spanscore.store.api import Changes, Store
+from spanscore.store.privacy import in_force
 from spanscore.store.rows import EvalCallRow
+from spanscore.trace.privacy import NO_RULES, Privacy
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +67,9 @@ class StoreLedger:
     @property
     def budget(self) -> Budget:
         return self._budget()
+
+    def privacy(self) -> Privacy:
+        return in_force(self._store) if self._store else NO_RULES
 
     def has(self, key: str, endpoint: str) -> bool:
         return self._keys.get(key) == endpoint or bool(self._in_file(key, endpoint))

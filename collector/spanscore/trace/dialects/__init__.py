@@ -27,6 +27,7 @@ from spanscore.trace.dialects import (
     strands,
     traceloop,
     vercel,
+    withheld,
 )
 from spanscore.trace.dialects.fields import Dialect
 from spanscore.trace.dialects.plan import Planner
@@ -36,6 +37,7 @@ from spanscore.trace.dialects.plan import Planner
 _DIALECTS: list[Dialect] = [
     module.DIALECT
     for module in (
+        withheld,
         *(openinference, vercel, langsmith, mlflow, google_adk, spring_ai, genai, genai_events),
         *(lite_llm, traceloop, pydantic_ai, strands, claude_code, haystack, mastra, openlit),
         *(langfuse, langchain, provider_bodies),
@@ -50,6 +52,7 @@ _MARKS = sorted(
     (mark for dialect in _DIALECTS for mark in dialect.marks.items()),
     key=lambda mark: ("TOOL", "AGENT", "LLM", "CHAIN").index(mark[1]),
 )
+KIND_KEYS = frozenset(key for key, _ in _KINDS)  # the attributes that declare a kind
 _SETTINGS = [setting for dialect in _DIALECTS for setting in dialect.settings.items()]
 
 
