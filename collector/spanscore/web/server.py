@@ -56,6 +56,8 @@ class Addresses(NamedTuple):
 @asynccontextmanager
 async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
     """A collector that accepts spans for the length of the block."""
+    options.access.check_binding(options.host)
+    links.serve_under(options.access.prefix)
     tune_for_serving()
     async with AsyncExitStack() as parts:
         if not options.db.exists():  # a start that fails should leave no empty store behind
@@ -66,7 +68,9 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
         listener = parts.enter_context(listen(options.host, options.port))
         port = listener.getsockname()[1]
         url = url_at(options, port)
-        instance = parts.enter_context(sharing.announced(options.db, url))
+        instance = parts.enter_context(
+            sharing.announced(options.db, url, options.access.certificate)
+        )
         if outdated := reextraction.advice(store):
             log.warning(outdated)
         privacy = in_force(store, options.privacy)
@@ -87,7 +91,9 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             grpc = await grpc_receiver(intake, options)
             parts.push_async_callback(grpc.stop, REQUEST_GRACE_SECONDS)
             grpc_url = url_at(options, grpc.port)
-        background = Background(options.db, options.limits.daily_caps)
+        background = Background(
+            options.db, options.limits.daily_caps, options.limits.scorer_timeout
+        )
         vitals = parts.enter_context(closing(Vitals(intake.tally, store)))
         alerts = Watcher(store, packs.live, partial(_address_of_alert, known_at(options, port)))
         parts.callback(alerts.close)
