@@ -9,12 +9,28 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
 from spanscore.errors import SpanscoreError
+from spanscore.otlp.connection_limits import MAX_CONNECTIONS, PATIENCE_SECONDS
+from spanscore.otlp.credentials import Admit, admit_anyone, senders_token
 from spanscore.otlp.intake import Intake
 from spanscore.otlp.limits import MAX_REQUEST_BYTES, MIB
 from spanscore.otlp.refusals import RETRY_AFTER_SECONDS, Cause, Refusal
 from spanscore.otlp.signals import SIGNALS, Signal
 
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
+_PATIENCE_MS = int(1000 * PATIENCE_SECONDS)
+_OPTIONS = (
+    ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    ("grpc.so_reuseport", 0),  # or two collectors would share a port, and its traffic
+    ("grpc.max_allowed_incoming_connections", MAX_CONNECTIONS),
+    ("grpc.max_concurrent_streams", 256),
+    ("grpc.server_handshake_timeout_ms", _PATIENCE_MS),
+    ("grpc.max_connection_idle_ms", 3 * _PATIENCE_MS),  # an exporter then connects anew
+    # A sender that stops in the middle of a frame cannot answer a ping.
+    ("grpc.keepalive_time_ms", _PATIENCE_MS),
+    ("grpc.keepalive_timeout_ms", 2 * _PATIENCE_MS),
+    ("grpc.http2.ping_timeout_ms", 2 * _PATIENCE_MS),
+    ("grpc.keepalive_permit_without_calls", 1),
+)
 
 
 @dataclass(frozen=True)
@@ -27,18 +43,23 @@ class GrpcReceiver:
         await self._server.stop(grace)
 
 
-async def start_grpc(intake: Intake, host: str, port: int) -> GrpcReceiver:
-    """Serve traces, logs and metrics. Port 0 picks a free one."""
+async def start_grpc(
+    intake: Intake,
+    host: str,
+    port: int,
+    admit: Admit = admit_anyone,
+    key_and_chain: tuple[bytes, bytes] | None = None,
+) -> GrpcReceiver:
+    """Serve traces, logs and metrics, by TLS if it has a key. Port 0 picks a free one."""
     server = grpc.aio.server(
-        handlers=[_service(intake, signal) for signal in SIGNALS],
-        options=[
-            ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
-            ("grpc.so_reuseport", 0),  # or two collectors would share a port, and its traffic
-        ],
+        handlers=[_service(intake, signal, admit) for signal in SIGNALS], options=_OPTIONS
     )
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     try:
-        port = server.add_insecure_port(address)
+        if key_and_chain:
+            port = server.add_secure_port(address, grpc.ssl_server_credentials([key_and_chain]))
+        else:
+            port = server.add_insecure_port(address)
     except RuntimeError:
         raise SpanscoreError(
             f"Cannot listen for gRPC on {address}. "
@@ -48,11 +69,13 @@ async def start_grpc(intake: Intake, host: str, port: int) -> GrpcReceiver:
     return GrpcReceiver(port, server)
 
 
-def _service(intake: Intake, signal: Signal) -> grpc.GenericRpcHandler:
+def _service(intake: Intake, signal: Signal, admit: Admit) -> grpc.GenericRpcHandler:
     async def export(
         messages: AsyncIterator[bytes], context: grpc.aio.ServicerContext[Any, Any]
     ) -> bytes:
+        metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
         try:
+            admit(senders_token(metadata.get("authorization")))
             return (await intake.accept(signal, _only(messages))).SerializeToString()
         except Refusal as refusal:
             intake.tally.refused(refusal)

@@ -15,10 +15,14 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from spanscore.otlp.compression import DECOMPRESSORS
+from spanscore.otlp.credentials import CHALLENGE_HEADERS, Admit, admit_anyone, senders_token
 from spanscore.otlp.intake import Intake
 from spanscore.otlp.limits import MAX_REQUEST_BYTES
 from spanscore.otlp.refusals import RETRY_AFTER_SECONDS, Cause, Refusal, too_large
 from spanscore.otlp.signals import SIGNALS, Signal
+
+# Where, in its scope, a server that cuts a request off leaves the Refusal.
+CUT_OFF = "spanscore.cut_off"
 
 _JSON = "application/json"
 _PROTOBUF = "application/x-protobuf"
@@ -26,10 +30,10 @@ _PROTOBUF = "application/x-protobuf"
 _PREFIXES = ("", "/api/public/otel", "/otel")
 
 
-def routes(intake: Intake) -> list[Route]:
+def routes(intake: Intake, admit: Admit = admit_anyone) -> list[Route]:
     # A trailing slash has its own route, since Python's exporter takes a redirect for a delivery.
     return [
-        Route(prefix + signal.path + slash, _Endpoint(intake, signal), include_in_schema=False)
+        Route(prefix + signal.path + slash, _Endpoint(intake, signal, admit))
         for prefix in _PREFIXES
         for signal in SIGNALS
         for slash in ("", "/")
@@ -43,6 +47,8 @@ def refusal_response(refusal: Refusal, request_headers: Headers) -> Response:
     response = _response(status, request_headers, cause.http_status)
     if cause.retryable:
         response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    if cause is Cause.UNAUTHENTICATED:
+        response.headers.update(CHALLENGE_HEADERS)
     if cause is Cause.WRONG_METHOD:
         response.headers["Allow"] = "POST"
     if cause is Cause.STALLED:
@@ -53,9 +59,10 @@ def refusal_response(refusal: Refusal, request_headers: Headers) -> Response:
 class _Endpoint:
     """An ASGI application, so that Starlette hands it every method and writes no error itself."""
 
-    def __init__(self, intake: Intake, signal: Signal) -> None:
+    def __init__(self, intake: Intake, signal: Signal, admit: Admit) -> None:
         self._intake = intake
         self._signal = signal
+        self._admit = admit
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -63,14 +70,16 @@ class _Endpoint:
         try:
             response = _response(await self._accept(request, chunks), request.headers)
         except ClientDisconnect:
-            return
+            if CUT_OFF in scope:
+                self._intake.tally.refused(scope[CUT_OFF])
         except Refusal as refusal:
             self._intake.tally.refused(refusal)
-            response = refusal_response(refusal, request.headers)
-            await _discard(chunks)
-        await response(scope, receive, send)
+            await _refuse(refusal_response(refusal, request.headers), chunks, send)
+        else:
+            await response(scope, receive, send)
 
     async def _accept(self, request: Request, chunks: AsyncIterator[bytes]) -> Message:
+        self._admit(senders_token(request.headers.get("authorization")))
         if request.method != "POST":
             raise Refusal(Cause.WRONG_METHOD, f"{self._signal.path} takes OTLP by POST")
         media_type = _media_type(request.headers)
@@ -87,12 +96,16 @@ class _Endpoint:
         )
 
 
-async def _discard(chunks: AsyncIterator[bytes]) -> None:
-    """Let the sender finish, briefly. Cut off mid-body, it would see a reset and not the reply."""
+async def _refuse(response: Response, chunks: AsyncIterator[bytes], send: Send) -> None:
+    """Answer, and let the sender finish, briefly. Cut off mid-body, it would see only a reset."""
+    start = {"status": response.status_code, "headers": response.raw_headers}
+    await send({"type": "http.response.start", **start})
+    await send({"type": "http.response.body", "body": response.body, "more_body": True})
     with suppress(TimeoutError, ClientDisconnect):
         async with asyncio.timeout(0.5):
             async for _ in chunks:
                 pass
+    await send({"type": "http.response.body"})
 
 
 def _media_type(headers: Headers) -> str:

@@ -15,6 +15,7 @@ class Cause(Enum):
     """A label for the counters, an HTTP status and a gRPC code."""
 
     UNREADABLE = "unreadable", 400, code_pb2.INVALID_ARGUMENT
+    UNAUTHENTICATED = "unauthenticated", 401, code_pb2.UNAUTHENTICATED
     FORBIDDEN = "forbidden", 403, code_pb2.PERMISSION_DENIED
     WRONG_METHOD = "wrong_method", 405, code_pb2.UNIMPLEMENTED
     TOO_LARGE = "too_large", 413, code_pb2.RESOURCE_EXHAUSTED

@@ -41,8 +41,7 @@ class Tally:
         }
         self._refused = counter("requests_refused", "Requests refused whole.", "reason")
         for cause in Cause:
-            if cause is not Cause.FORBIDDEN:  # Those never reach a receiver.
-                self._refused.labels(cause.label)
+            self._refused.labels(cause.label)
         self._rejections: dict[str, Rejection] = {}
         self._quiet_until: dict[str, float] = {}
 

@@ -5,6 +5,7 @@ query, and a copy of the store, travel as Arrow streams.
 """
 
 import inspect
+import ssl
 from concurrent.futures import Future
 from functools import cache
 from importlib.metadata import version
@@ -18,6 +19,7 @@ from typing_extensions import TypedDict
 from spanscore.errors import SpanscoreError, SqlError, StoreError
 from spanscore.store.api import Store
 from spanscore.store.local import LocalStore
+from spanscore.tokens import Role, bearing, token_for
 
 ROUTE = "/_store"
 INSTANCE_HEADER = "x-spanscore-instance"
@@ -33,15 +35,23 @@ class ServerGone(StoreError):
     """The call reached no server that holds the store, and can safely be made again."""
 
 
+class NotAdmitted(SpanscoreError):
+    """The server wants the admin token."""
+
+
 class RemoteStore:
-    def __init__(self, url: str, instance: str = "") -> None:
+    def __init__(
+        self, url: str, instance: str = "", token: str | None = None, certificate: str | None = None
+    ) -> None:
         self._url = url.rstrip("/")
         self._client = httpx.Client(
             headers={
                 "content-type": "application/json",
                 INSTANCE_HEADER: instance,
                 VERSION_HEADER: version("spanscore"),
+                **bearing(token),
             },
+            verify=_trust(url, certificate),
             timeout=httpx.Timeout(900, connect=5),
             limits=httpx.Limits(max_keepalive_connections=0),
             trust_env=False,  # a proxy is no way to a server on this machine
@@ -61,12 +71,24 @@ class RemoteStore:
         try:
             reply = self._post(method, body, file)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise SpanscoreError(
+                    f"The certificate of {self._url} is not trusted: {error}. If it is from an "
+                    "authority of your own, name that one's PEM file in SSL_CERT_FILE."
+                ) from None
             raise ServerGone(f"No spanscore server answers at {self._url}: {error}") from None
         except (httpx.UnsupportedProtocol, httpx.InvalidURL):
             raise SpanscoreError(f"{self._url} is no address like http://HOST:PORT.") from None
         except httpx.HTTPError as error:
             lost = StoreError if method == "save" else ServerGone
-            raise lost(f"Lost the server at {self._url}: {error} Try again.") from None
+            mend = ", with https:// if it serves TLS" if self._url.startswith("http:") else ""
+            raise lost(f"Lost the server at {self._url}: {error} Try again{mend}.") from None
+        if reply.status_code in (401, 403) and Role.ADMIN.variable in reply.text:
+            state = "is not its admin token" if token_for(Role.ADMIN) else "is not set"
+            raise NotAdmitted(
+                f"The server at {self._url} needs its admin token, and {Role.ADMIN.variable} "
+                f"{state}. Give it the value that the server was started with."
+            )
         if reply.is_server_error and VERSION_HEADER not in reply.headers:
             # The call may have taken effect, so it is not made again.
             raise StoreError(f"The server at {self._url} failed, or is stopping. See its log.")
@@ -91,6 +113,17 @@ class RemoteStore:
             else:
                 reply.read()
         return reply
+
+
+def _trust(url: str, certificate: str | None) -> ssl.SSLContext:
+    if url.lower().startswith("https:") and not certificate:
+        return ssl.create_default_context()  # the system's authorities, or SSL_CERT_FILE's
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if certificate:
+        context.check_hostname = False
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        context.load_verify_locations(cadata=certificate)
+    return context
 
 
 def answer(

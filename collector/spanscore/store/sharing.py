@@ -8,7 +8,7 @@ import json
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from spanscore.errors import SpanscoreError, StoreError
 from spanscore.store.api import Store
 from spanscore.store.database import StoreBusy
 from spanscore.store.local import LocalStore
+from spanscore.tokens import Role, seal, token_for, tokens_of
 
 if TYPE_CHECKING:
     from spanscore.store.remote import RemoteStore
@@ -32,6 +33,15 @@ _STEP_ASIDE_SECONDS = 0.15  # long enough for a waiting process's next try
 class ServerNote(NamedTuple):
     url: str
     instance: str  # tells this server from one that later gets the same port
+    certificate: str | None = None  # trusted in place of an authority, and whatever its names
+    seals: Sequence[str] = ()  # of all that, by each admin token
+
+    def sealed_by(self, token: str) -> str:
+        return seal(token, "server", self.url, self.instance, self.certificate or "")
+
+    def token(self) -> str | None:
+        """Nobody typed this address, so it gets only a token that its server is known to hold."""
+        return next((t for t in tokens_of(Role.ADMIN) if self.sealed_by(t) in self.seals), None)
 
 
 @contextmanager
@@ -61,8 +71,11 @@ def hold(path: Path) -> LocalStore:
         with suppress(StoreBusy):
             return _open(path, deadline)
         if note := _read_note(path):
+            from spanscore.store.remote import NotAdmitted
+
             with suppress(StoreError):
-                _connect(*note).call("live_runs")
+                with suppress(NotAdmitted):
+                    _connect(note).call("live_runs")
                 raise SpanscoreError(
                     f"Another server already holds {path}, at {note.url}. "
                     "Stop it, or name another store with --db."
@@ -71,9 +84,10 @@ def hold(path: Path) -> LocalStore:
 
 
 @contextmanager
-def announced(path: Path, url: str) -> Iterator[str]:
+def announced(path: Path, url: str, certificate: str | None = None) -> Iterator[str]:
     """Tell commands where the server is. Gives the instance id that they will ask for."""
-    note = ServerNote(url, secrets.token_hex(8))
+    note = ServerNote(url, secrets.token_hex(8), certificate)
+    note = note._replace(seals=list(map(note.sealed_by, tokens_of(Role.ADMIN))))
     try:
         _note_path(path).write_text(json.dumps(note._asdict()))
     except OSError as error:
@@ -127,7 +141,7 @@ class _SharedStore:
             self._file = _open(self._path, deadline)
         except StoreBusy:
             self._next_turn = time.monotonic() + _RETRY_SECONDS
-            self._server = _connect(*note) if (note := _read_note(self._path)) else None
+            self._server = _connect(note) if (note := _read_note(self._path)) else None
             return
         self._turn_ends = time.monotonic() + _TURN_SECONDS
         # A command that is busy scoring must not keep the others out.
@@ -157,10 +171,12 @@ def _open(path: Path, deadline: float) -> LocalStore:
     return store
 
 
-def _connect(url: str, instance: str = "") -> "RemoteStore":
+def _connect(server: ServerNote | str) -> "RemoteStore":
     from spanscore.store.remote import RemoteStore  # slow to import, and often not needed
 
-    return RemoteStore(url, instance)
+    if isinstance(server, str):
+        return RemoteStore(server, token=token_for(Role.ADMIN))
+    return RemoteStore(server.url, server.instance, server.token(), server.certificate)
 
 
 def _note_path(path: Path) -> Path:

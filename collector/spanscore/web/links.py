@@ -4,11 +4,19 @@ from urllib.parse import quote, urlencode
 
 from spanscore.analysis.reports.blocks import Link
 
+_prefix = ""
+
+
+def serve_under(prefix: str) -> None:
+    """For the whole process, since its own threads make links too, outside any request."""
+    global _prefix
+    _prefix = prefix
+
 
 def url(path: str, /, *parts: str, **query: object) -> str:
     """`url("/traces", id, span=None)`. Parts are quoted, and empty values left out."""
     given = {name: value for name, value in query.items() if value not in (None, "", [], ())}
-    path = "/".join([path.rstrip("/"), *(quote(part, safe="") for part in parts)]) or "/"
+    path = _prefix + ("/".join([path.rstrip("/"), *(quote(p, safe="") for p in parts)]) or "/")
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 

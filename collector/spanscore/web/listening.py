@@ -3,26 +3,49 @@
 import asyncio
 import logging
 import re
+import resource
 import socket
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from spanscore.errors import SpanscoreError
+from spanscore.otlp.connection_limits import MAX_CONNECTIONS, PATIENCE_SECONDS
 from spanscore.otlp.grpc import GrpcReceiver, start_grpc
 from spanscore.otlp.intake import Intake
+from spanscore.web.connections import KEEP_ALIVE_SECONDS, Connection, Listener, hold_to_limits
 from spanscore.web.options import ServerOptions
 
 REQUEST_GRACE_SECONDS = 4
 
-# Longer than exporters keep an idle connection, so that none writes to one that is closing.
-_KEEP_ALIVE_SECONDS = 120
+_OPEN_FILES = 8 * MAX_CONNECTIONS  # the usual 1,024 would let connections starve the store
 _THIS_MACHINE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class _HttpServer(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, tls: ssl.SSLContext | None) -> None:
+        super().__init__(config)
+        self._tls = tls
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """It listens for itself, since uvicorn has no setting for the time of a handshake."""
+        await super().startup([])
+        self.servers = [
+            await asyncio.get_running_loop().create_server(
+                partial(Connection, self.config, self.server_state, {}),
+                sock=listener,
+                backlog=self.config.backlog,
+                ssl=self._tls,
+                ssl_handshake_timeout=PATIENCE_SECONDS if self._tls else None,
+                ssl_shutdown_timeout=PATIENCE_SECONDS if self._tls else None,
+            )
+            for listener in sockets or ()
+        ]
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Signals are left to `until_signalled`: uvicorn would raise them again before we drain."""
@@ -35,23 +58,28 @@ async def serving(
 ) -> AsyncIterator[None]:
     config = uvicorn.Config(
         app,
+        http=Connection,
         lifespan="off",
         log_config=None,
         access_log=False,
         server_header=False,
         proxy_headers=False,
         ws="none",
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=REQUEST_GRACE_SECONDS,
     )
     logging.getLogger("uvicorn.error").addFilter(_explain_invalid_request)
-    server = _HttpServer(config)
-    serving = asyncio.create_task(server.serve([listener]))
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
+    server = _HttpServer(config, options.access.tls_context())
+    serving = asyncio.create_task(server.serve([Listener(listener)]))
+    watching = asyncio.create_task(hold_to_limits(server.server_state.connections))
     try:
         yield
     finally:
         server.should_exit = True
         await serving
+        watching.cancel()
 
 
 def _explain_invalid_request(record: logging.LogRecord) -> bool:
@@ -65,7 +93,11 @@ def _explain_invalid_request(record: logging.LogRecord) -> bool:
 
 async def grpc_receiver(intake: Intake, options: ServerOptions) -> GrpcReceiver:
     assert options.grpc_port is not None
-    return await start_grpc(intake, options.host, options.grpc_port)
+    access = options.access
+    key, chain = access.tls_key, access.tls_cert
+    pems = (key.read_bytes(), chain.read_bytes()) if key and chain else None
+    admit = access.keyring.admit_sender
+    return await start_grpc(intake, options.host, options.grpc_port, admit, pems)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -85,18 +117,24 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def known_at(options: ServerOptions, port: int) -> str:
-    """For links that are opened on other machines."""
+    """What goes before a link that is opened on other machines."""
+    if origin := options.access.public_origin:
+        return origin
     name = next(filter(None, options.allowed_hosts), None)
     if name is None:
         return url_at(options, port)
     has_port = re.fullmatch(r"([^:]+|\[.+\]):\d+", name)
-    return f"http://{name}" if has_port else _url(name.strip("[]"), port)
+    return f"{_scheme(options)}://{name if has_port else _place(name.strip('[]'), port)}"
 
 
 def url_at(options: ServerOptions, port: int) -> str:
-    return _url(options.host, port)
+    return f"{_scheme(options)}://{_place(options.host, port)}"
 
 
-def _url(host: str, port: int) -> str:
+def _scheme(options: ServerOptions) -> str:
+    return "https" if options.access.tls_cert else "http"
+
+
+def _place(host: str, port: int) -> str:
     host = _THIS_MACHINE.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -5,26 +5,34 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from spanscore.analysis.uploads.upload import Uploads
 from spanscore.errors import SpanscoreError
 from spanscore.evals.runs.background import Progress
 from spanscore.evals.runs.job import Job, stored_job
+from spanscore.web.access.visitor import Forbidden, is_admin
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
 from spanscore.web.workbench import Workbench
 
-Back = Annotated[str, Form(pattern=r"^(/[\w-][\w/.%-]*)?$")]
+Back = Annotated[str, Form(pattern=r"^(/[\w~-][\w/.~%-]*)?$")]
 
 
 def router(bench: Workbench) -> APIRouter:
-    pages = APIRouter()
+    pages, uploads = APIRouter(), Uploads(bench.store, bench.options.db)
+
+    def check_visitor(run_id: str) -> None:
+        if not (is_admin() or any(run_id in one.runs for one in uploads.shelf.all().values())):
+            raise Forbidden("A member may stop or resume only the run of an upload.")
 
     @pages.post("/runs/{run_id}/cancel")
     def cancel(run_id: str, back: Back = "") -> Response:
+        check_visitor(run_id)
         bench.background.cancel(run_id)
         return redirect(back or url("/runs", run_id))
 
     @pages.post("/runs/{run_id}/resume")
     def resume(run_id: str, back: Back = "") -> Response:
+        check_visitor(run_id)
         progress = progress_of(bench, run_id)
         if not progress or progress.state != "finished":  # Another tab may have resumed it.
             bench.background.start(_job_to_resume(bench, run_id), run_id)
@@ -51,5 +59,5 @@ def _job_to_resume(bench: Workbench, run_id: str) -> Job:
     if not job.from_browser:
         raise SpanscoreError(f"A command began this run. Use: spanscore run --resume {run_id}")
     # The server may have stopped trusting the browser's packs since.
-    confined = job.pack_text is not None and bench.overrides.confined
+    confined = job.pack_text is not None and (bench.overrides.confined or job.overrides.without_sql)
     return replace(job, overrides=replace(job.overrides, confined=confined))

@@ -18,6 +18,7 @@ from spanscore.analysis.reports.run.totals import corrected_in_words
 from spanscore.analysis.reports.text import one_line
 from spanscore.evals.wording import counted
 from spanscore.web import blocks, formats
+from spanscore.web.access.visitor import is_admin, visitor
 from spanscore.web.links import url
 
 _SECTIONS = {
@@ -31,6 +32,7 @@ _SECTIONS = {
     "Packs": "/packs",
     "Settings": "/settings",
 }
+_FOR_ADMINS = ("SQL", "Settings")
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
@@ -52,13 +54,17 @@ _HEADERS = {
 # Importing plotly is slow, and only its JavaScript is wanted.
 _PLOTLY = distribution("plotly")
 _PLOTLY_FILE = Path(str(_PLOTLY.locate_file("plotly/package_data/plotly.min.js")))
-_PLOTLY_URL = f"/vendor/plotly-{_PLOTLY.version}.min.js"
+PLOTLY_PATH = f"/vendor/plotly-{_PLOTLY.version}.min.js"
 
 
 @cache
 def _plotly_style_ids() -> list[str]:
     """Plotly adds inline styles for its maps, against the policy, unless a page has these ids."""
     return re.findall(r'getElementById\("([0-9a-f]{64})"\)', _PLOTLY_FILE.read_text("utf-8"))
+
+
+def _sections() -> dict[str, str]:
+    return {name: to for name, to in _SECTIONS.items() if is_admin() or name not in _FOR_ADMINS}
 
 
 _templates = Environment(
@@ -81,11 +87,13 @@ _templates.filters.update(
     corrected=corrected_in_words,
 )
 _templates.globals.update(
-    plotly_url=_PLOTLY_URL,
+    plotly_path=PLOTLY_PATH,
     plotly_style_ids=_plotly_style_ids,
     unknown=formats.UNKNOWN,
     url=url,
-    sections=_SECTIONS,
+    sections=_sections,
+    is_admin=is_admin,
+    visitor=visitor.get,
 )
 
 
@@ -96,6 +104,6 @@ def render(template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
 def add_static_files(app: FastAPI) -> None:
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
-    @app.get(_PLOTLY_URL, include_in_schema=False)
+    @app.get(PLOTLY_PATH, include_in_schema=False)
     def plotly() -> FileResponse:
         return FileResponse(_PLOTLY_FILE, headers={"Cache-Control": "max-age=31536000, immutable"})

@@ -6,12 +6,17 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fastapi import Request
 from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.background import BackgroundTask
 
 # A download is never shown as a page of this site, whatever it holds.
 _HEADERS = {"Content-Security-Policy": "sandbox", "X-Content-Type-Options": "nosniff"}
 _UNSAFE_IN_A_NAME = re.compile(r"[^\w .()-]+")
+
+
+def wants_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "")
 
 
 def redirect(address: str) -> Response:

@@ -12,9 +12,11 @@ from fastapi import APIRouter, Response
 from starlette.datastructures import FormData
 
 from spanscore.errors import PackError
+from spanscore.evals.item_sql import Sql
 from spanscore.evals.packs.document import Document
 from spanscore.evals.registry import installed, installed_scorers
 from spanscore.evals.scorer import Scorer
+from spanscore.web.access.visitor import is_admin
 from spanscore.web.workbench import Workbench
 
 Kind = Literal["switch", "choice", "number", "text", "lines", "yaml"]
@@ -65,6 +67,8 @@ def stage_editor(stages: list[dict[str, Any]]) -> dict[str, Any]:
     """What the `editor` macro of stages.html takes."""
     groups: dict[str, dict[str, str]] = {"Checks": {}, "Judged by a model": {}}
     for scorer in sorted(installed_scorers(), key=lambda scorer: scorer.name):
+        if Sql in scorer.handed_in.values() and not is_admin():
+            continue
         groups["Judged by a model" if scorer.is_async else "Checks"][scorer.name] = _about(scorer)
     return {"stages": list(map(_form, stages)), "scorers": groups}
 

@@ -1,6 +1,6 @@
 """The parts of a running server that its pages use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fastapi.responses import HTMLResponse
@@ -13,6 +13,7 @@ from spanscore.evals.packs import Overrides
 from spanscore.evals.runs.background import Background
 from spanscore.otlp.intake import Intake
 from spanscore.store.api import Store
+from spanscore.web.access.visitor import is_admin
 from spanscore.web.dashboards.vitals import Vitals
 from spanscore.web.options import ServerOptions
 from spanscore.web.rendering import render
@@ -33,7 +34,11 @@ class Workbench:
     @property
     def overrides(self) -> Overrides:
         """For every pack that comes from a browser."""
-        return self.options.browser_overrides
+        return self.options.browser_overrides if is_admin() else self.members_overrides
+
+    @property
+    def members_overrides(self) -> Overrides:
+        return replace(self.options.browser_overrides, confined=True, without_sql=True)
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
         return render(template, status, notice=self.options.notice, **context)

@@ -28,6 +28,11 @@ def is_condition(written: str) -> bool:
     return bool(_CONDITION.search(written))
 
 
+def is_sql(written: str) -> bool:
+    """As against `KEY=VALUE`, or a run's id."""
+    return is_condition(written) and not _setting(written)
+
+
 def as_sql(written: str) -> str:
     """A condition on `traces`."""
     if not (setting := _setting(written)):

@@ -43,6 +43,7 @@ class Origin:
     rater: str | None = None
     source: Source = "human"
     random: bool = False
+    may_add_sql: bool = True  # or else a `condition` has to be one that stored labels have
 
 
 class Imported(NamedTuple):
@@ -142,7 +143,8 @@ class _Reader:
             self._runs_with.setdefault(about.subject, set()).add(its_run)
             if its_run == run_id:
                 self._by_id.setdefault(about.item_id, set()).add(about)
-        self._conditions: set[str] = set()
+        stored = store.query("SELECT DISTINCT condition FROM labels")
+        self._conditions: set[str] = set(stored[0].to_pylist())
 
     def row(self, label: FileLabel) -> LabelRow:
         origin = self._origin
@@ -163,6 +165,8 @@ class _Reader:
 
     def _choice(self, more: _Columns) -> Choice:
         if more.condition and more.condition not in self._conditions:
+            if not self._origin.may_add_sql:
+                raise ValueError("its condition is SQL, so only an admin can import it")
             check_condition(more.condition, "trace")
             self._conditions.add(more.condition)
         if more.chosen_by == "stratified" and not (more.stratum and more.stratum_size):

@@ -33,7 +33,8 @@ def grading_job(upload: Upload, overrides: Overrides, saved: Mapping[str, str]) 
     job = Job(overrides=replace(overrides, judge=judge))
     if choices.how == "pack":
         if choices.pack in saved:
-            return replace(job, pack_text=saved[choices.pack])
+            by_an_admin = replace(job.overrides, without_sql=False)
+            return Job(pack_text=saved[choices.pack], overrides=by_an_admin)
         if choices.pack in builtin_packs():
             return replace(job, pack=choices.pack)
         raise PackError("Choose a pack to grade with.")

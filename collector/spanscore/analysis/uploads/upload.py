@@ -36,6 +36,12 @@ class Choices:
     pack_text: str = ""  # of that file
     judge: str = ""
     model: str = ""
+    by_member: bool = False  # so they are held to a member's limits, whoever starts the run
+
+    @property
+    def written(self) -> tuple[object, ...]:
+        """All that could hold SQL, or name code or an address."""
+        return self.stages, self.pack_text, self.judge, self.model
 
 
 @dataclass(frozen=True)

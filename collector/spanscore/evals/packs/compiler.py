@@ -15,7 +15,7 @@ from spanscore.evals.digests import by_content
 from spanscore.evals.item_sql import Sql
 from spanscore.evals.packs import matrix, models
 from spanscore.evals.packs.alerts import check_alerts
-from spanscore.evals.packs.confinement import confine, confine_models
+from spanscore.evals.packs.confinement import NO_SQL, confine, confine_models, refuse_sql
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.finding import builtin_packs, read_pack
 from spanscore.evals.packs.gate import check_gate
@@ -88,7 +88,10 @@ class _Compiler:
         self.matrix = matrix.apply(self.document, variant, self.around, self.order)
         with loading(self.around):
             spec = validate(PackSpec, self.document, (), self.data, lenient=self.lenient)
-            self._check_where(self.data.get("select"))
+            if not self.source.overrides.without_sql:
+                self._check_where(self.data.get("select"))
+            elif spec:
+                refuse_sql(self.document, spec)
             self._read_pipeline(self.data.get("pipeline"))
             self._read_plugin("ingester", self.data.get("ingestion"), ("ingestion",), "type")
             for position, written in enumerate(_list(self.data.get("aggregators"))):
@@ -98,6 +101,8 @@ class _Compiler:
             self.document.problem(
                 ("ingestion",), "an ingester maps its own fields; drop one of the two"
             )
+        if self.source.overrides.without_sql:
+            self.document.finish()  # since checking SQL means running it
         if spec:
             check_gate(self.document, spec)
             check_tasks(self.document, spec)
@@ -278,6 +283,9 @@ class _Compiler:
             plugin = self.around.find(reference, kind)
         except PackError as error:
             self.document.problem((*at, key), str(error))
+            return
+        if self.source.overrides.without_sql and Sql in plugin.handed_in.values():
+            self.document.problem((*at, key), f"{plugin.name}: {NO_SQL}")
             return
         config = {} if written.get("config") is None else written["config"]
         if isinstance(config, dict):

@@ -1,7 +1,7 @@
 """What a pack may not do when its author is not trusted with this machine, as in a browser.
 
 It has no folder, so it can name no file and no Python. Its templates, SQL and schemas reach nothing
-outside them in any pack. What is left to refuse is here.
+outside them in any pack. What is left to refuse is here, with the SQL that a member may not write.
 """
 
 import re
@@ -11,11 +11,13 @@ from typing import Any
 from spanscore.errors import PackError
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.models import default_models
+from spanscore.evals.packs.schema import PackSpec
 from spanscore.llm.calls import Model
 from spanscore.llm.known_providers import KNOWN
 from spanscore.llm.routes import route_of
 
 MEND = "Put the pack in a file, or start the server with --trust-browser-packs."
+NO_SQL = "a member's pack cannot hold SQL. An admin can save it under Packs, for all to use."
 
 _REFUSED: dict[Place, str] = {
     ("target", "function"): "run Python",
@@ -60,6 +62,17 @@ def confine_models(document: Document) -> None:
         for at, name in _names(_at(document.data, place), place):
             if not _is_plain(name):
                 document.problem(at, f"a pack from the browser cannot use {name!r}. {_HOW_TO_NAME}")
+
+
+def refuse_sql(document: Document, spec: PackSpec) -> None:
+    """For all but its scorers' SQL, which is refused as each scorer is found."""
+    written: dict[Place, object] = {
+        ("select", "where"): spec.select.where,
+        ("gate", "sql"): spec.gate.sql,
+        **{("alerts", place, "sql"): rule.sql for place, rule in enumerate(spec.alerts)},
+    }
+    for place in filter(written.get, written):
+        document.problem(place, f"{place[-1]}: {NO_SQL}")
 
 
 def check_model(name: str) -> None:

@@ -29,6 +29,7 @@ class Overrides:
     outputs_given: bool = False
     variant: tuple[tuple[str, str], ...] = ()  # a cell of its matrix: each axis, and a label on it
     confined: bool = False  # its author may not use this machine's code, files or addresses
+    without_sql: bool = False  # its author is a member, who may write none
 
 
 NO_OVERRIDES = Overrides()

@@ -15,16 +15,19 @@ from spanscore.evals.targets.calls import MAX_ANSWER_BYTES, TOO_LONG, Call, Fail
 from spanscore.evals.targets.inbox import Inbox
 from spanscore.evals.targets.receiver import Receiver
 from spanscore.llm.books import to_the_end
+from spanscore.tokens import Role
 
 _KEPT_ERROR_BYTES = 16_000
 _SHOWN_ERROR_LINES = 12
-# These are for another backend, or for another call.
+# These are for another backend, for another call, or for people.
 _NOT_INHERITED = (
     "OTEL_EXPORTER_OTLP_",
     "OTEL_SDK_DISABLED",
     "TRACESTATE",
     "SPANSCORE_PROMPT",
     "SPANSCORE_MODEL",
+    Role.ADMIN.variable,
+    Role.MEMBER.variable,
 )
 
 

@@ -43,7 +43,11 @@ _ALL = (
     Framework("Strands Agents", code="StrandsTelemetry().setup_otlp_exporter()", notes=()),
     Framework("Vercel AI SDK", notes=("Turn the SDK’s telemetry on.", _EXPORTER)),
     Framework("OpenLLMetry", ("TRACELOOP_BASE_URL={}",), notes=()),
-    Framework("Langfuse", ("LANGFUSE_BASE_URL={}",), notes=("Any public and secret key will do.",)),
+    Framework(
+        "Langfuse",
+        ("LANGFUSE_BASE_URL={}",),
+        notes=("Any public key will do, and with no token any secret key.",),
+    ),
     Framework("MLflow", ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={}/v1/traces", ENDPOINT[1]), notes=()),
     Framework(
         "LangSmith", (*ENDPOINT, "LANGSMITH_TRACING=true", "LANGSMITH_TRACING_MODE=otel"), notes=()

@@ -42,10 +42,13 @@ def router(bench: Workbench) -> APIRouter:
         return View(taken, source.scope, take_census(source), fill(dashboard, source))
 
     def guide(request: Request, framework: str, *, first_run: bool) -> Response:
+        access = bench.options.access
+        origin = access.public_origin or str(request.base_url).rstrip("/")
         return bench.page(
             "dashboards/first_run.html",
             first_run=first_run,
-            endpoint=str(request.base_url).rstrip("/") + url("/").rstrip("/"),
+            endpoint=origin + url("/").rstrip("/"),
+            needs_token=not access.keyring.is_open,
             frameworks=FRAMEWORKS,
             chosen=FRAMEWORKS.get(framework),
             rejections=bench.intake.rejections(),

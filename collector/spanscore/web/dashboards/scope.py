@@ -10,6 +10,7 @@ from fastapi import Depends, Query
 from spanscore.analysis.browsing.times import read_time
 from spanscore.errors import SpanscoreError
 from spanscore.store.api import Store
+from spanscore.web.access.conditions import vouch_for
 from spanscore.web.dashboards.relations import FILTERS
 from spanscore.web.dashboards.time_range import HOUR, RANGES, TimeRange, choose_range
 from spanscore.web.links import url
@@ -65,4 +66,6 @@ class Scope:
         if bucket and start - self.range.bucket < bucket < end:
             start, end = max(start, bucket), min(end, bucket + self.range.bucket)
         times = {"from": start.isoformat(), "to": end.isoformat()}
+        if condition := link.get("where"):
+            vouch_for(condition)
         return url("/traces", **{**times, **self.filters, **link})

@@ -22,7 +22,7 @@ from spanscore.errors import SpanscoreError
 from spanscore.evals.packs import builtin_packs
 from spanscore.evals.packs.finding import read_pack
 from spanscore.llm.calls import MOCK
-from spanscore.web.evaluate.desk import Desk
+from spanscore.web.evaluate.desk import Desk, with_author
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
 from spanscore.web.settings.providers import destination
@@ -78,7 +78,7 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
                         continue
                     with receiving.place_for(folder, file.filename or "").open("wb") as kept:
                         shutil.copyfileobj(file.file, kept)
-                return arrived(receiving.keep(uploads, folder, choices))
+                return arrived(receiving.keep(uploads, folder, with_author(Choices(), choices)))
         except SpanscoreError as error:
             return home(pack, str(error))
 

@@ -1,5 +1,6 @@
 """What the pages of an upload share."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -7,10 +8,11 @@ from fastapi import Request, Response
 from starlette.datastructures import FormData
 
 from spanscore.analysis.uploads import jobs
-from spanscore.analysis.uploads.upload import Step, Upload, Uploads
+from spanscore.analysis.uploads.upload import Choices, Step, Upload, Uploads
 from spanscore.evals.runs.background import Progress
 from spanscore.evals.runs.recipients import is_free
 from spanscore.llm.budget import Caps
+from spanscore.web.access.visitor import is_admin
 from spanscore.web.links import url
 from spanscore.web.packs.library import pack_texts
 from spanscore.web.progress import progress_of
@@ -26,6 +28,11 @@ async def typed_form(request: Request) -> FormData:
     return await request.form(max_files=1, max_fields=10_000, max_part_size=MAX_FORM_BYTES)
 
 
+def with_author(old: Choices, new: Choices) -> Choices:
+    """Or else an admin who pressed Grade would run what a member may not."""
+    return new if is_admin() or new.written == old.written else replace(new, by_member=True)
+
+
 class Desk:
     def __init__(self, bench: Workbench) -> None:
         self.bench, self.uploads = bench, Uploads(bench.store, bench.options.db)
@@ -35,7 +42,12 @@ class Desk:
         return self.bench.page(f"evaluate/{template}", status, upload=upload, **context)
 
     def plan(self, upload: Upload, step: Step) -> jobs.Plan:
-        return jobs.plan(self.uploads, upload, step, self.bench.overrides, pack_texts(self.bench))
+        bench = self.bench
+        overrides = bench.members_overrides if upload.choices.by_member else bench.overrides
+        return jobs.plan(self.uploads, upload, step, overrides, pack_texts(bench))
+
+    def choose(self, upload_id: str, change: Callable[[Choices], Choices]) -> Upload:
+        return self.uploads.choose(upload_id, lambda old: with_author(old, change(old)))
 
     def go_on(self, upload: Upload, step: Step) -> Response:
         """What sends nothing anywhere starts at once. All else shows its cost first."""

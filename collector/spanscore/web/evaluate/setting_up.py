@@ -62,10 +62,10 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
 
     @pages.post("/{upload_id}", max_body_size=MAX_FORM_BYTES)
     def save(upload_id: str, form: Annotated[FormData, Depends(typed_form)]) -> Response:
-        upload = uploads.choose(upload_id, lambda choices: _chosen(choices, form))
+        upload = desk.choose(upload_id, lambda choices: _chosen(choices, form))
         try:
             if isinstance(file := form.get("pack_file"), UploadFile) and file.filename:
-                upload = uploads.choose(upload_id, lambda old: with_pack_file(desk, old, file))
+                upload = desk.choose(upload_id, lambda old: with_pack_file(desk, old, file))
             then: Any = form.get("then")
             if then in get_args(Step):
                 return desk.go_on(upload, then)

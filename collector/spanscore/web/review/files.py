@@ -12,6 +12,7 @@ from spanscore.analysis.labels.exporting import export_labels
 from spanscore.analysis.labels.importing import Origin, import_labels
 from spanscore.errors import DataError
 from spanscore.evals.runs.naming import resolve_run
+from spanscore.web.access.visitor import is_admin
 from spanscore.web.responses import download, safe_name
 from spanscore.web.workbench import Workbench
 
@@ -38,7 +39,9 @@ def router(bench: Workbench) -> APIRouter:
             with path.open("wb") as copy:
                 shutil.copyfileobj(file.file, copy)
             try:
-                origin = Origin(task.strip() or None, source=source, random=random)
+                origin = Origin(
+                    task.strip() or None, source=source, random=random, may_add_sql=is_admin()
+                )
                 stored, notes = import_labels(store, path, run_id, origin, problems.append)
             except DataError as error:
                 stored, notes, problems = 0, [], [str(error)]

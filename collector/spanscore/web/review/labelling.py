@@ -36,7 +36,8 @@ def router(bench: Workbench, desk: Desk) -> APIRouter:
     @pages.post("/start")
     def start(name: str, rater: Annotated[str, Form()] = "") -> Response:
         response, known_as = redirect(url("/review/label", name=name)), desk.rater_named(rater)
-        response.set_cookie(_COOKIE, quote(known_as, safe=""), _A_YEAR, httponly=True)
+        path = bench.options.access.prefix or "/"
+        response.set_cookie(_COOKIE, quote(known_as, safe=""), _A_YEAR, path=path, httponly=True)
         return response
 
     @pages.get("/label")

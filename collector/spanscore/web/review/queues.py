@@ -13,6 +13,7 @@ from spanscore.evals.labels.correction import of_run
 from spanscore.evals.labels.records import tasks_of
 from spanscore.store import results
 from spanscore.store.api import Store
+from spanscore.web.access.visitor import refuse_own_sql
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
 from spanscore.web.review.labelling import reviewer
@@ -79,6 +80,8 @@ def router(bench: Workbench, desk: Desk) -> APIRouter:
 
     @pages.post("/new")
     def create(asked: Annotated[Asked, Form()]) -> Response:
+        if asked.condition.strip():
+            refuse_own_sql("Leave the condition out, or ask an admin to make the queue.")
         try:
             queue = desk.create(asked, asked.task, asked.size)
         except StoreError:

@@ -9,11 +9,12 @@ from pydantic import BaseModel
 from spanscore.analysis.comparison import compare, comparison_report
 from spanscore.analysis.comparison.outputs import side_by_side
 from spanscore.analysis.comparison.sides import Sides, run_sides, slice_sides
-from spanscore.analysis.comparison.slices import is_condition, usual_slices
+from spanscore.analysis.comparison.slices import is_condition, is_sql, usual_slices
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.evals.gates.baseline import run_as_baseline
 from spanscore.evals.sources import Filter
 from spanscore.store.api import Store
+from spanscore.web.access.visitor import refuse_own_sql
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
 from spanscore.web.runs.downloads import REPORT_FILES, ReportFile, report_file
@@ -67,6 +68,8 @@ def router(bench: Workbench) -> APIRouter:
     def comparison(asked: Annotated[Asked, Query()]) -> Response:
         if asked.run:
             return redirect(_address_of(store, asked.run))
+        if asked.where.strip() or is_sql(asked.a) or is_sql(asked.b):
+            refuse_own_sql("Write each slice like version=1.4.")
         if not (asked.a and asked.b):
             return choice(asked)
         try:

@@ -56,7 +56,9 @@ async function refresh() {
       signal: AbortSignal.timeout(60_000),
     });
     if (!response.ok) throw new Error(response.statusText);
-    update(new DOMParser().parseFromString(await response.text(), "text/html"));
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (page.querySelector("main#sign-in")) return location.reload();
+    update(page);
     report("live", "Live");
     if (!isLive()) report("", "");
   } catch {

@@ -9,6 +9,7 @@ from spanscore.analysis.browsing import Choices, TraceFilter, described, matchin
 from spanscore.analysis.browsing.filters import Outcome
 from spanscore.analysis.dataset.collection import collected
 from spanscore.errors import SpanscoreError, SqlError
+from spanscore.web.access import conditions
 from spanscore.web.workbench import Workbench
 
 TRACES_A_PAGE = 50
@@ -21,12 +22,14 @@ _MENDS = {
 
 def _wanted(request: Request) -> TraceFilter:
     try:
-        return TraceFilter.model_validate(dict(request.query_params), by_name=False)
+        wanted = TraceFilter.model_validate(dict(request.query_params), by_name=False)
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
         mend = _MENDS.get(name, first["msg"])
         raise SpanscoreError(f"The filter {name} cannot be “{first['input']}”: {mend}.") from None
+    conditions.check(wanted)
+    return wanted
 
 
 Wanted = Annotated[TraceFilter, Depends(_wanted)]
