@@ -26,6 +26,14 @@ _RETRYABLE_CODES = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.DATA_LOSS,
 )
+# What says that the request's own records are the trouble, and what may or may not say so.
+_REFUSING = (400, 413, 422, grpc.StatusCode.INVALID_ARGUMENT)
+_CHOKING = (
+    500,
+    grpc.StatusCode.INTERNAL,
+    grpc.StatusCode.UNKNOWN,
+    grpc.StatusCode.RESOURCE_EXHAUSTED,
+)
 
 
 @dataclass
@@ -35,13 +43,38 @@ class Failure(Exception):
     retry_after: float = 0
     unreachable: bool = False
     no_such_signal: bool = False
+    status: int | grpc.StatusCode | None = None
+
+    @property
+    def refused(self) -> bool:
+        """The server will never take this request, though it may take a part of it."""
+        return self.status in _REFUSING
+
+    @property
+    def choked(self) -> bool:
+        """The server broke, either on one of these records or on whatever it is sent."""
+        return self.status in _CHOKING and not self.retryable
+
+
+def connect(url: httpx.URL, *, direct: bool = False) -> "HttpClient | GrpcClient":
+    """A `direct` client ignores the environment's proxies. None follows a redirect."""
+    return (GrpcClient if url.scheme == "grpc" else HttpClient)(url, direct)
+
+
+def rejections(signal: Signal, reply: Any, sent: int) -> tuple[int, str]:
+    """How many of the records a successful reply turns down all the same, and why."""
+    partial = reply.partial_success
+    count = min(sent, max(0, getattr(partial, signal.rejected_field)))
+    return count, partial.error_message or "it gave no reason"
 
 
 class HttpClient:
-    def __init__(self, url: httpx.URL) -> None:
+    def __init__(self, url: httpx.URL, direct: bool) -> None:
         self._url = url
         self._base_path = url.path.rstrip("/").removesuffix(TRACES.path)
-        self._client = httpx.Client(timeout=_TIMEOUT_SECONDS)
+        # Unlike trust_env=False, a transport of our own still heeds SSL_CERT_FILE.
+        transport = httpx.HTTPTransport() if direct else None
+        self._client = httpx.Client(timeout=_TIMEOUT_SECONDS, transport=transport)
 
     def export(self, signal: Signal, body: bytes, headers: Mapping[str, str]) -> Any:
         """Return the server's Export…ServiceResponse, or raise a Failure."""
@@ -65,6 +98,7 @@ class HttpClient:
                 retryable=reply.status_code in _RETRYABLE_STATUSES,
                 retry_after=_seconds(reply.headers.get("retry-after", "")),
                 no_such_signal=reply.status_code in (404, 405, 501),
+                status=reply.status_code,
             )
         if "html" in reply.headers.get("content-type", "") and reply.text.lstrip().startswith("<"):
             raise Failure("the answer is a web page, so this is not an OTLP endpoint")
@@ -75,9 +109,11 @@ class HttpClient:
 
 
 class GrpcClient:
-    def __init__(self, url: httpx.URL) -> None:
+    def __init__(self, url: httpx.URL, direct: bool) -> None:
         address = url.netloc.decode() + ("" if url.port else ":4317")
-        self._channel = grpc.insecure_channel(address)
+        # Left alone, gRPC would wait up to two minutes before it looked for a server again.
+        options = [("grpc.enable_http_proxy", not direct), ("grpc.max_reconnect_backoff_ms", 5000)]
+        self._channel = grpc.insecure_channel(address, options)
 
     def export(self, signal: Signal, body: bytes, headers: Mapping[str, str]) -> Any:
         """Return the server's Export…ServiceResponse, or raise a Failure."""
@@ -95,6 +131,7 @@ class GrpcClient:
                 retry_after=delay or 0,
                 unreachable=code is grpc.StatusCode.UNAVAILABLE and delay is None,
                 no_such_signal=code is grpc.StatusCode.UNIMPLEMENTED,
+                status=code,
             ) from None
 
     def close(self) -> None:

@@ -31,6 +31,12 @@ def protobuf_requests(batch: Batch) -> Iterator[tuple[Signal, Message]]:
         yield TRACES, ExportTraceServiceRequest(resource_spans=resources)
 
 
+def request_body(signal: Signal, records: list[Any]) -> bytes:
+    """Spans or log records as one request in protobuf, which is empty if they are."""
+    batch = Batch(logs=records) if signal is LOGS else Batch(records)
+    return b"".join(request.SerializeToString() for _, request in protobuf_requests(batch))
+
+
 def json_documents(batch: Batch) -> Iterator[dict[str, Any]]:
     """The same requests in OTLP/JSON."""
     for _, request in protobuf_requests(batch):

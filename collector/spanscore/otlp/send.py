@@ -2,27 +2,23 @@
 
 import os
 import random
-import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Any
-from urllib.parse import unquote
-
-import httpx
 
 from spanscore.errors import SpanscoreError
-from spanscore.otlp.clients import Failure, GrpcClient, HttpClient
-from spanscore.otlp.encode import protobuf_requests
+from spanscore.otlp.addresses import EXAMPLES, Discretion, headers_in, parse_address, shown
+from spanscore.otlp.clients import Failure, connect, rejections
+from spanscore.otlp.encode import request_body
 from spanscore.otlp.limits import MIB
 from spanscore.otlp.signals import LOGS, TRACES, Signal
 from spanscore.trace.records import Batch
 
-_MAX_RECORDS = 512
-_MAX_BYTES = 3 * MIB  # gRPC servers take 4 MiB unless told otherwise
+MAX_RECORDS = 512
+MAX_BYTES = 3 * MIB  # gRPC servers take 4 MiB unless told otherwise
 _FIRST_CONTACT_SECONDS = 2  # An address that has never answered is most likely mistyped.
-_HEADER = re.compile(r"([0-9A-Za-z_.-]+)\s*=\s*([ -~]*)")
 
 
 def send(batches: Iterable[Batch], url: str, *, retry_seconds: float = 60) -> Iterator[int]:
@@ -36,9 +32,7 @@ def send(batches: Iterable[Batch], url: str, *, retry_seconds: float = 60) -> It
     with closing(_Endpoint(url, retry_seconds)) as endpoint:
         for signal, body, count in (each for batch in batches for each in _requests(batch)):
             try:
-                partial = endpoint.deliver(signal, body).partial_success
-                rejected = min(count, max(0, getattr(partial, signal.rejected_field)))
-                reason = partial.error_message or "it gave no reason"
+                rejected, reason = rejections(signal, endpoint.deliver(signal, body), count)
             except Failure as failure:
                 if not (signal is LOGS and failure.no_such_signal):
                     raise SpanscoreError(
@@ -60,33 +54,31 @@ def send(batches: Iterable[Batch], url: str, *, retry_seconds: float = 60) -> It
 
 
 def _requests(batch: Batch) -> Iterator[tuple[Signal, bytes, int]]:
-    for start in range(0, len(batch.logs), _MAX_RECORDS):
-        yield from _within_size(LOGS, batch.logs[start : start + _MAX_RECORDS])
-    for start in range(0, len(batch.spans), _MAX_RECORDS):
-        yield from _within_size(TRACES, batch.spans[start : start + _MAX_RECORDS])
+    for start in range(0, len(batch.logs), MAX_RECORDS):
+        yield from _within_size(LOGS, batch.logs[start : start + MAX_RECORDS])
+    for start in range(0, len(batch.spans), MAX_RECORDS):
+        yield from _within_size(TRACES, batch.spans[start : start + MAX_RECORDS])
 
 
 def _within_size(signal: Signal, records: list[Any]) -> Iterator[tuple[Signal, bytes, int]]:
-    [(_, request)] = protobuf_requests(Batch(logs=records) if signal is LOGS else Batch(records))
-    body = request.SerializeToString()
-    if len(body) <= _MAX_BYTES or len(records) == 1:
+    body = request_body(signal, records)
+    if len(body) <= MAX_BYTES or len(records) == 1:
         yield signal, body, len(records)
         return
-    step = max(1, len(records) * _MAX_BYTES // len(body) * 3 // 4)
-    del request, body
+    step = max(1, len(records) * MAX_BYTES // len(body) * 3 // 4)
+    del body
     for start in range(0, len(records), step):
         yield from _within_size(signal, records[start : start + step])
 
 
 class _Endpoint:
     def __init__(self, url: str, retry_seconds: float) -> None:
-        address = _address(url)
-        self.name = str(address.copy_with(userinfo=b"", query=None, fragment=None))
+        if not (address := parse_address(url)):
+            raise SpanscoreError(f"The address to send to must look like {EXAMPLES}.")
+        self.name = shown(address)
         self._headers = {signal: _headers(signal) for signal in (TRACES, LOGS)}
-        self._secrets = {address.password or ""}.union(
-            *(value.split() for headers in self._headers.values() for value in headers.values())
-        )
-        self._client = GrpcClient(address) if address.scheme == "grpc" else HttpClient(address)
+        self.fit_to_print = Discretion(address, *self._headers.values()).fit_to_print
+        self._client = connect(address)
         self._retry_seconds = retry_seconds
         self._has_answered = False
 
@@ -107,41 +99,10 @@ class _Endpoint:
                 self._has_answered = True
                 return reply
 
-    def fit_to_print(self, said: str) -> str:
-        """A server may quote the key that it was sent, or write control characters."""
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) > 3:
-                said = said.replace(secret, "***")
-        return "".join(each if each.isprintable() else " " for each in said[:500])
-
     def close(self) -> None:
         self._client.close()
 
 
-def _address(url: str) -> httpx.URL:
-    try:
-        address = httpx.URL(url)
-        if address.scheme in ("http", "https", "grpc") and address.host:
-            return address
-    except httpx.InvalidURL:
-        pass
-    raise SpanscoreError(
-        "The address to send to must look like http://localhost:4318 or grpc://localhost:4317."
-    )
-
-
 def _headers(signal: Signal) -> dict[str, str]:
-    # The SDK's own parser logs a malformed entry, key and all.
     variable = f"OTEL_EXPORTER_OTLP_{signal.name.upper()}_HEADERS"
-    if variable not in os.environ:
-        variable = "OTEL_EXPORTER_OTLP_HEADERS"
-    headers = {}
-    for number, entry in enumerate(os.environ.get(variable, "").split(","), 1):
-        if found := _HEADER.fullmatch(unquote(entry).strip()):
-            headers[found[1].lower()] = found[2]
-        elif entry.strip():
-            raise SpanscoreError(
-                f"{variable}: entry {number} is malformed. "
-                "Write name=value in ASCII, with commas between entries."
-            )
-    return headers
+    return headers_in(variable if variable in os.environ else "OTEL_EXPORTER_OTLP_HEADERS")
