@@ -1,24 +1,6 @@
-"""Passing spans and scores on to other OTLP backends."""
+"""Passing spans and scores on to other OTLP backends, by following the store."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from spanscore.analysis.forwarding.destinations import Forwarding
+from spanscore.analysis.forwarding.forwarder import Forwarder
 
-from prometheus_client import CollectorRegistry
-
-from spanscore.store.local import LocalStore
-
-
-@dataclass(frozen=True)
-class Forwarding:
-    spans_to: Sequence[str] = ()
-    scores_to: Sequence[str] = ()
-
-
-class Forwarder:
-    def __init__(
-        self, store: LocalStore, forwarding: Forwarding, registry: CollectorRegistry
-    ) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
+__all__ = ["Forwarder", "Forwarding"]
