@@ -18,6 +18,7 @@ from spanscore.errors import SpanscoreError, StoreError
 from spanscore.store.api import Store
 from spanscore.store.database import StoreBusy
 from spanscore.store.local import LocalStore
+from spanscore.store.privacy import Screened
 from spanscore.tokens import Role, seal, token_for, tokens_of
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def open_store(path: Path, url: str | None = None, *, create: bool = True) -> It
         )
     shared = _SharedStore(path.absolute(), url)  # it is reopened, and users' code may chdir
     try:
-        yield cast(Store, shared)
+        yield cast(Store, Screened(cast(Store, shared)))
     finally:
         shared.close()
 
