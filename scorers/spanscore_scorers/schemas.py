@@ -5,6 +5,7 @@ jsonschema is slow to import, so whoever needs this module imports it late.
 
 import json
 import re
+import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import cache, lru_cache
@@ -21,8 +22,10 @@ from spanscore_scorers.values import frozen
 from spanscore_scorers.wording import quoted, shortened
 
 MAX_REFERENCES = 50_000  # followed for one value; a few lines of schema can ask for billions
+MAX_SECONDS = 3  # of processor time, for one value
 
 _followed: ContextVar[Iterator[int]] = ContextVar("followed")
+_deadline: ContextVar[float] = ContextVar("deadline")
 _LITERALS = ("const", "enum", "default", "examples")
 _BY_NAME = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|.)")
@@ -39,6 +42,7 @@ class _Doubt(ValidationError):
 def violation(schema: Any, value: Any) -> str | None:
     """The plainest way in which a value breaks a schema, if it does. Raises Unusable."""
     _followed.set(count())
+    _deadline.set(time.thread_time() + MAX_SECONDS)
     try:
         errors = list(_validator(json.dumps(schema, default=str)).iter_errors(value))
     except Unresolvable as error:
@@ -117,7 +121,8 @@ def _safe(draft: Any) -> Any:
     for name in ("$ref", "$dynamicRef", "$recursiveRef"):
         if name in draft.VALIDATORS:
             keywords[name] = _limited(draft.VALIDATORS[name])
-    return validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
+    timed = {name: _timed(keyword) for name, keyword in {**draft.VALIDATORS, **keywords}.items()}
+    return validators.extend(draft, timed)  # type: ignore[no-untyped-call]
 
 
 def _pattern_of(pattern: str) -> Any:
@@ -162,6 +167,17 @@ def _limited(stock: Any) -> Any:
     def keyword(*arguments: Any) -> Any:
         if next(_followed.get()) >= MAX_REFERENCES:
             raise Unusable(f"it takes more than {MAX_REFERENCES:,} references to check the value")
+        return stock(*arguments)
+
+    return keyword
+
+
+def _timed(stock: Any) -> Any:
+    """With no reference at all, each level of `unevaluatedProperties` can double the work."""
+
+    def keyword(*arguments: Any) -> Any:
+        if time.thread_time() > _deadline.get():
+            raise Unusable(f"it takes more than {MAX_SECONDS} s to check the value")
         return stock(*arguments)
 
     return keyword

@@ -39,6 +39,17 @@ class PackFile:
     name: str
     text: str
 
+    def parsed(self) -> Any:
+        """Its YAML or JSON, within a pack's limits on size and nesting. Raises ValueError."""
+        from spanscore.evals.packs.document import Document
+
+        try:
+            document = Document(self.text, self.name)
+            document.finish()
+        except PackError as error:
+            raise ValueError(str(error).replace("the pack passes", "it passes")) from None
+        return document.data
+
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema

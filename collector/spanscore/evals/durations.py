@@ -3,7 +3,7 @@
 import re
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-DURATION = re.compile(rf"(\d+\.?\d*|\.\d+) *({'|'.join(_UNITS)})?", re.IGNORECASE)
+DURATION = re.compile(rf"(\d+(?:\.\d*)?|\.\d+) *({'|'.join(_UNITS)})?", re.IGNORECASE)
 
 
 def in_seconds(written: str | float) -> float:

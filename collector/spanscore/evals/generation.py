@@ -15,6 +15,7 @@ from spanscore.evals.packs import Pack
 from spanscore.evals.packs.schema import ModelSpec
 from spanscore.evals.packs.target import PromptTarget
 from spanscore.evals.pipeline import Options, purpose, stopped_by
+from spanscore.evals.registry import installed
 from spanscore.evals.result import Result, Scored, scored
 from spanscore.evals.score import Score
 from spanscore.llm.calls import Misconfigured, Purpose, Reply, Request
@@ -145,7 +146,7 @@ class Generator:
             raise ValueError("it is empty")
         if self._spec.output_schema and not self._options.rehearsal:
             reply = _unfenced(reply)
-            _check(_parsed(reply), self._spec.output_schema)
+            _check(reply, self._spec.output_schema)
         return reply
 
     async def _claims(self, page: Item) -> list[Item]:
@@ -215,17 +216,14 @@ def _history(item: Item) -> list[dict[str, str]]:
     return [{"role": str(m.get("role")), "content": str(m.get("content") or "")} for m in before]
 
 
-def _check(value: Any, schema: Mapping[str, object]) -> None:
-    import jsonschema
-    from referencing import Registry  # an empty one, so that no reference is ever fetched
-
-    validator = jsonschema.validators.validator_for(schema)(schema, registry=Registry())
+def _check(reply: str, schema: Mapping[str, object]) -> None:
+    """By the built-in scorer, which fetches nothing, and which no pattern can make hang."""
     try:
-        fault = jsonschema.exceptions.best_match(validator.iter_errors(value))
-    except Exception as error:
+        score = installed("valid_json", "scorer").function(Item(output=reply), schema=schema)
+    except ValueError as error:
         raise SpanscoreError(f"generation.output_schema cannot be used: {error}") from None
-    if fault:
-        raise ValueError(f"it does not follow the schema at {fault.json_path}: {fault.message}")
+    if not score.passed:
+        raise ValueError(f"it {score.reason.removeprefix('The output ').removesuffix('.')}")
 
 
 def _parsed(reply: str) -> Any:

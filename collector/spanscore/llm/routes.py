@@ -11,7 +11,7 @@ OLLAMA = "ollama"
 
 _SPELLINGS = {"google": "gemini", "ollama_chat": OLLAMA}
 _FAMILIES = {"claude": "anthropic", "gemini": "gemini"}
-_CREDENTIALS = re.compile(r"[^/]*@|[?#].*")
+_CREDENTIALS = re.compile(r"(?<![^/])[^/]*@|[?#].*")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pydantic_core import from_json
 
 from spanscore.errors import DataError
+from spanscore.otlp.crowding import is_crowded_protobuf
 from spanscore.otlp.decoded import Decoded
 from spanscore.otlp.documents import json_objects
 from spanscore.otlp.formats import Piece, holds_traces, read_documents
@@ -141,6 +142,8 @@ def _protobuf(message: bytes) -> Decoded | str:
     """Protobuf does not say which signal it holds, but a span has ids where a log has times."""
     if len(message) > MAX_DOCUMENT_BYTES:
         return f"this message is over {MAX_DOCUMENT_BYTES // MIB} MiB; split it into several"
+    if any(is_crowded_protobuf(signal, message) for signal in (TRACES, LOGS)):
+        return "this message holds millions of tiny values; split it into several"
     try:
         traces = decode_protobuf(TRACES, message)
         if traces.batch:

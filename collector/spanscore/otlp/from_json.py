@@ -17,6 +17,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import SeverityNumber
 from spanscore.errors import DataError
 from spanscore.otlp import building
 from spanscore.otlp.building import BAD_TIME, Attributes, BadRecord, Source
+from spanscore.otlp.crowding import check_events, crowded
 from spanscore.otlp.decoded import Decoded, Reader
 from spanscore.otlp.json_fields import (
     KIND_NUMBERS,
@@ -34,6 +35,7 @@ from spanscore.otlp.json_fields import (
 from spanscore.otlp.limits import MAX_NESTING
 from spanscore.otlp.signals import LOGS, TRACES
 from spanscore.trace.records import LogRecord, SpanRecord
+from spanscore.trace.values import is_crowded
 
 Mend = Callable[[Fields], Fields]
 
@@ -44,7 +46,9 @@ SEVERITY_NUMBERS = {name.rpartition("_")[2]: number for name, number in Severity
 
 
 def decode_json(request: bytes, into: Decoded | None = None) -> Decoded:
-    """Raises DataError if the request as a whole is unreadable."""
+    """Raises DataError if the request as a whole is unreadable, or a Refusal if crowded."""
+    if is_crowded(request):
+        raise crowded()
     try:
         document = orjson.loads(request)
     except orjson.JSONDecodeError:
@@ -97,6 +101,8 @@ def _scope(source: Source, group: Fields) -> Source:
 def _span(mend: Mend, source: Source, member: object) -> SpanRecord:
     span = mend(as_object(member, "a span"))
     status = as_object(span.get("status") or {}, "`status`")
+    events, links = objects_at(span, "events"), objects_at(span, "links")
+    check_events(events, links)
     return building.span_record(
         source,
         trace_id=text_at(span, "traceId"),
@@ -109,8 +115,8 @@ def _span(mend: Mend, source: Source, member: object) -> SpanRecord:
         otel_kind=enum_number(span.get("kind"), KIND_NUMBERS),
         status=enum_number(status.get("code"), STATUS_NUMBERS),
         status_message=text_at(status, "message"),
-        events=[_event(event) for event in objects_at(span, "events")],
-        links=[_link(link) for link in objects_at(span, "links")],
+        events=[_event(event) for event in events],
+        links=[_link(link) for link in links],
         trace_state=text_at(span, "traceState"),
         flags=integer_at(span, "flags"),
         dropped_attributes_count=integer_at(span, "droppedAttributesCount"),

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from spanscore.errors import DataError
 from spanscore.otlp.compression import DAMAGE, DECOMPRESSORS
-from spanscore.otlp.limits import MIB
+from spanscore.otlp.limits import MIB, most_unpacked
 
 _MAGIC_NUMBERS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
@@ -53,7 +53,7 @@ def opened(
             reader = io.BufferedReader(stream, MIB)
             for magic, compression in _MAGIC_NUMBERS.items():
                 if reader.peek().startswith(magic):
-                    stream = _Stream(DECOMPRESSORS[compression](reader))
+                    stream = _Stream(_unpacked(file, DECOMPRESSORS[compression](reader)))
                     reader = io.BufferedReader(stream, MIB)
                     break
             yield reader
@@ -66,6 +66,17 @@ def opened(
     except (OSError, UnicodeError, *DAMAGE) as error:
         reason = getattr(error, "strerror", None) or error
         raise DataError(f"{file}: it cannot be read to its end: {reason}.") from None
+
+
+def _unpacked(file: InputFile, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    room = most = most_unpacked(file.stat().st_size)
+    for piece in pieces:
+        if (room := room - len(piece)) < 0:
+            raise DataError(
+                f"{file}: unpacks to over {most // MIB} MiB, too much for a file of its size; if "
+                "you trust it, unpack it first."
+            )
+        yield piece
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:

@@ -7,10 +7,12 @@ from typing import Any, TextIO
 
 from spanscore.otlp.from_json import TOO_DEEP
 from spanscore.otlp.limits import MAX_DOCUMENT_BYTES, MIB
+from spanscore.trace.values import MAX_VALUES, is_crowded
 
 MAX_INDENT = 32
 CUT_SHORT = "the JSON that starts here is cut short; complete it or remove it"
 
+_CROWDED = "this JSON holds millions of tiny values; split it into several, one a line"
 _SPACE = re.compile(r"\s*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
@@ -112,6 +114,8 @@ class Window:
             if len(self.text) - self.start >= limit:
                 raise TooLarge
             if self._read_more():
+                if limit > MAX_VALUES * 2 and is_crowded(self.text):
+                    raise self.damage(_CROWDED)
                 return
         ran_out = unterminated or error.pos >= len(self.text)
         if ran_out or self._next_object(error.pos + 1) or self.text[error.pos] == "\n":

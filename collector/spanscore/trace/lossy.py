@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from spanscore.trace.values import parsed, structure, to_json
+from spanscore.trace.values import is_crowded, parsed, structure, to_json
 
 _PLACEHOLDERS = {
     *("__REDACTED__", "<REDACTED>", "[REDACTED]", "<elided>", "redacted-by-litellm"),
@@ -20,7 +20,7 @@ _MASKED_ID = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_REPR = 1_000_000
-_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*("?)', re.DOTALL)
+_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+("?)', re.DOTALL)
 _HALF_AN_ESCAPE = re.compile(r"(?:\\u[dD][89abAB]\w\w)?(?:\\u\w{0,3}|\\)?\Z")
 _TOKEN = re.compile(r"[\w\\.+-]*\Z")  # the start of a number, a literal or an escape
 _LONGEST_ESCAPE = len(r"\ud83c\udf41")
@@ -42,7 +42,7 @@ def is_masked_id(found: str) -> bool:
 
 def is_cut(value: Any) -> bool:
     """Whether this is the beginning of a JSON object or array, without its end."""
-    if not isinstance(value, str) or not value.startswith(("{", "[")):
+    if not isinstance(value, str) or not value.startswith(("{", "[")) or is_crowded(value):
         return False
     try:
         orjson.loads(value)

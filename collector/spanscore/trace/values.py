@@ -4,9 +4,10 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, AnyStr
 
 MAX_DEPTH = 100  # JSON nested deeper than this stays text
+MAX_VALUES = 4_000_000  # and so does JSON that is crowded with more than these
 MAX_COUNT = 2**63 - 1
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -22,9 +23,20 @@ _decoder = json.JSONDecoder(parse_float=_finite_or_text, parse_constant=str, str
 to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
+def is_crowded(text: AnyStr, spacing: int = 16) -> bool:
+    """Whether JSON has so many tiny values that it would take gigabytes once it is parsed.
+
+    A large text may have one every `spacing` characters. Marks inside its strings count too.
+    """
+    if len(text) <= MAX_VALUES:
+        return False
+    marks: Any = "{[," if isinstance(text, str) else b"{[,"
+    return sum(map(text.count, marks)) > max(MAX_VALUES, len(text) // spacing)
+
+
 def parsed(value: Any) -> Any:
     """What a JSON text stands for. Any other value comes back as it is."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or (len(value) > MAX_VALUES and is_crowded(value)):
         return value
     document = value.strip()
     try:

@@ -106,7 +106,7 @@ class Material:
 
     def blamed(self, label: str) -> Span | None:
         """The span of the step that a judge named, else that of the answer."""
-        named = re.match(r"\W*(?:step)?\W*s?(\d{1,9})\b", label, re.IGNORECASE)
+        named = re.match(r"\W*+(?:step)?\W*+s?(\d{1,9})\b", label, re.IGNORECASE)
         if named and 1 <= int(named[1]) <= len(self.steps):
             return self.steps[int(named[1]) - 1].span or self._answer
         return self._answer

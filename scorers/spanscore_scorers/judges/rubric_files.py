@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -79,8 +78,8 @@ class _File(BaseModel):
 def _read(file: PackFile) -> tuple[Criterion, ...]:
     text = file.text.removeprefix("\ufeff")
     try:
-        written = json.loads(text) if file.name.lower().endswith(".json") else yaml.safe_load(text)
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        written = json.loads(text) if file.name.lower().endswith(".json") else file.parsed()
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{file.name} cannot be read: {' '.join(str(error).split())}") from None
     try:
         whole = written if isinstance(written, dict) else {"criteria": written}

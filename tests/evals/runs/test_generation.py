@@ -60,7 +60,7 @@ def test_outputs_follow_a_schema_or_are_errors(tmp_path):
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
     run, _ = generate(tmp_path, script, output_schema=schema)
     assert [one.item.output for one in run.scored] == ['{"n": 1}', None]
-    assert "$.n" in run.scored[1].results[0].reason
+    assert "n: 'one' is not of type 'integer'" in run.scored[1].results[0].reason
 
 
 def test_meta_prompting_writes_the_system_prompt_once(tmp_path):

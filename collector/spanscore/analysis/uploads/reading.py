@@ -22,6 +22,7 @@ from spanscore.evals.packs.schema import Fields
 from spanscore.evals.wording import storable
 
 MAX_ROWS = 100_000
+MAX_CHARACTERS = 200_000_000  # They are all held in memory.
 
 _ROWS_TO_GUESS_BY = 20
 _LINE = re.compile(r":(\d+)")
@@ -46,6 +47,7 @@ class Reading:
     error: str | None = None  # why there are no rows
 
     def add(self, placed: Iterable[tuple[str, Item | str]]) -> None:
+        characters = 0
         for number, (place, item) in enumerate(placed):
             if number == MAX_ROWS:
                 raise DataError(f"This has over {MAX_ROWS:,} rows. Split it into several uploads.")
@@ -54,6 +56,12 @@ class Reading:
                 where = "" if line else _LINE.sub(r"Line \1", place, 1).lstrip(": ") + ": "
                 self.problems.append((line, storable(where + item)))
             else:
+                texts = item.input, item.output, item.expected_output, str(item.metadata)
+                if (characters := characters + sum(len(t or "") for t in texts)) > MAX_CHARACTERS:
+                    raise DataError(
+                        f"This has over {MAX_CHARACTERS:,} characters. "
+                        "Split it into several uploads."
+                    )
                 key = sha256(f"{place}\0{item.input}".encode(errors="replace")).hexdigest()[:16]
                 self.rows.append(Row(key, line, item))
 

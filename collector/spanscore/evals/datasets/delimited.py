@@ -12,7 +12,7 @@ from spanscore.errors import DataError
 from spanscore.evals.datasets.columns import PARTS, Wanted, has_prefix, result_columns
 from spanscore.evals.datasets.files import TextFile
 from spanscore.evals.datasets.grids import Header, find_header, is_blank, likeness
-from spanscore.evals.datasets.limits import HEADER_ROWS, MAX_ROW_BYTES, MIB
+from spanscore.evals.datasets.limits import HEADER_ROWS, MAX_ROW_BYTES, MIB, WrittenOut
 from spanscore.evals.datasets.table import Grid, Row, Table
 from spanscore.store.results import without_formula_guard
 
@@ -57,6 +57,7 @@ def read_delimited(file: TextFile, wanted: Wanted) -> Table:
         return f"{count}; put double quotes around text that holds a {name}"
 
     def rows() -> Iterator[Row]:
+        written_out, headings = WrittenOut(file.path, file.size), sum(map(len, header.columns))
         for first, last, cells in chain(top[at + 1 :], records):
             if isinstance(cells, str):
                 yield f":{first}", cells
@@ -64,6 +65,7 @@ def read_delimited(file: TextFile, wanted: Wanted) -> Table:
                 extent = f" (it runs to line {last}: is a quote unclosed?)" if last > first else ""
                 yield f":{first}", problem + extent
             else:
+                written_out.add(headings)
                 kept = list(map(without_formula_guard, cells)) if guarded else cells
                 yield f":{first}", header.name(kept)
 

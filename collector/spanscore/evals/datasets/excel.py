@@ -20,7 +20,13 @@ from openpyxl.utils.escape import unescape
 from spanscore.errors import DataError
 from spanscore.evals.datasets.columns import Wanted
 from spanscore.evals.datasets.grids import Header, find_header, is_blank
-from spanscore.evals.datasets.limits import HEADER_ROWS, MIB, most_unpacked
+from spanscore.evals.datasets.limits import (
+    CELL_BYTES,
+    HEADER_ROWS,
+    MIB,
+    WrittenOut,
+    most_unpacked,
+)
 from spanscore.evals.datasets.number_formats import shown
 from spanscore.evals.datasets.table import Grid, Row, Table
 
@@ -28,6 +34,10 @@ from spanscore.evals.datasets.table import Grid, Row, Table
 LONG_TEXTS = "Long texts"
 CONTINUED = f"… [continued in row {{}} of the sheet {LONG_TEXTS}]"
 _CONTINUED = re.compile(re.escape(CONTINUED).replace(r"\{\}", "([0-9]{1,7})") + r"\Z")
+
+_LAST_ROW = 2**24  # as in LibreOffice's largest sheets
+_ANY_TAGS_UP_TO = 500_000
+_TAGS_A_BYTE = 10
 
 # A row's number, and its cells or what is wrong with it.
 _Line = tuple[int, list[str] | str]
@@ -85,15 +95,32 @@ def _unescaped(text: str) -> str:
     return unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def _excess(archive: zipfile.ZipFile, packed: int) -> str | None:
+    """What a workbook unpacks to, if that is more than its size accounts for."""
+    most, most_tags, tags = most_unpacked(packed), max(_ANY_TAGS_UP_TO, _TAGS_A_BYTE * packed), 0
+    if sum(member.file_size for member in archive.infolist()) > most:
+        return f"over {most // MIB} MiB"
+    for member in archive.infolist():
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile  # The others are unpacked whole, whatever size they state.
+        with archive.open(member) as part:
+            while piece := part.read(MIB):
+                if (tags := tags + piece.count(b"<")) > most_tags:
+                    return f"over {most_tags:,} XML tags"
+                if b"<!ENTITY" in piece and not member.filename.endswith(".svg"):
+                    return "XML entities"
+    return None
+
+
 class _Workbook:
     def __init__(self, path: Path, file: IO[bytes]) -> None:
         self._path, self._file = path, file
         with self._reading():
-            most = most_unpacked(file.seek(0, io.SEEK_END))
-            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > most:
+            self._size = file.seek(0, io.SEEK_END)
+            if excess := _excess(zipfile.ZipFile(file), self._size):
                 raise DataError(
-                    f"{path}: unpacks to over {most // MIB} MiB, too much for a workbook of its "
-                    "size; if you trust it, save it as CSV"
+                    f"{path}: unpacks to {excess}, too much for a workbook of its size; if you "
+                    "trust it, save it as CSV"
                 )
             self._values = load_workbook(file, read_only=True, data_only=True, keep_links=False)
         sheets = sorted(self._values.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
@@ -144,13 +171,25 @@ class _Workbook:
     def _rows(self, workbook: Any, title: str) -> Iterator[tuple[int, Any]]:
         sheet = workbook[title]
         sheet.reset_dimensions()  # Some programs state too small a size.
-        rows = ((number, row) for number, row in enumerate(sheet.iter_rows(), 1) if row)
+        rows = self._measured(sheet.iter_rows())
         while True:
             with self._reading():
                 some = list(islice(rows, HEADER_ROWS))
             if not some:
                 return
             yield from some
+
+    def _measured(self, rows: Iterator[Any]) -> Iterator[tuple[int, Any]]:
+        """A text is kept once for all its cells, and the cells before a far one take no room."""
+        written_out, headings = WrittenOut(self._path, self._size), 0
+        for number, row in enumerate(rows, 1):
+            if number > _LAST_ROW:
+                raise ValueError("no sheet has so many rows")
+            if row:
+                size = sum(len(cell.value) for cell in row if isinstance(cell.value, str))
+                headings = headings or size
+                written_out.add(headings + size + len(row) * CELL_BYTES)
+                yield number, row
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -13,13 +13,15 @@ from spanscore.evals.datasets.files import TextFile
 from spanscore.evals.datasets.limits import MAX_DOCUMENT_BYTES, MIB
 from spanscore.evals.datasets.table import Row, Table
 from spanscore.evals.datasets.values import DECODER, TOO_DEEP, find
+from spanscore.trace.values import is_crowded
 
 _FENCE_OR_COMMENT = r"```.*|//.*"  # as left by pasting from a chat or an editor
 _OPENING = re.compile(
     rf"\s*(?:(?:{_FENCE_OR_COMMENT})\n\s*)*"
     + r'(\{\s*["\'}]|\{\s*\w+\s*:|\[\s*[]["{]|[{[]\s*(\n|$))'
 )
-_BETWEEN_ROWS = re.compile(rf"(?:[\s,\ufeff]+|{_FENCE_OR_COMMENT})*")
+_BETWEEN_ROWS = re.compile(rf"(?:[\s,\ufeff]+|{_FENCE_OR_COMMENT})*+")
+_CROWDED = "this JSON holds millions of tiny values; put each row on a line of its own"
 _NOT_AN_OBJECT = 'this is not a JSON object; write each row as {"input": ...}'
 
 
@@ -70,7 +72,7 @@ def _lines(file: TextFile) -> Iterator[Row]:
     for number, line in enumerate(file.lines(), 1):
         if text := line[_skip(line, 0) :].rstrip().removesuffix(","):
             try:
-                row = _row(DECODER.decode(text))
+                row = _CROWDED if is_crowded(text) else _row(DECODER.decode(text))
             except json.JSONDecodeError as error:
                 row = _invalid(error)
             except RecursionError:
@@ -85,7 +87,8 @@ def _document(file: TextFile) -> Iterator[Row]:
             f"{file.path}: this JSON is over {MAX_DOCUMENT_BYTES // MIB} MiB; "
             "save it as JSON lines, one row a line"
         )
-    text = file.read()
+    if is_crowded(text := file.read(), spacing=4):
+        raise DataError(f"{file.path}: {_CROWDED}")
     line, counted, position, in_list, number = 1, 0, 0, False, 0
     while (position := _skip(text, position)) < len(text):
         if text[position] == ("]" if in_list else "["):

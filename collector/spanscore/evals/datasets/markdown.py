@@ -11,11 +11,14 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from spanscore.errors import DataError
+from spanscore.evals.datasets.limits import MAX_FRONT_MATTER_CHARACTERS
 from spanscore.evals.datasets.values import typed
+from spanscore.evals.wording import storable
 
 _PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _YAML_KEY = re.compile(r"^[\w\"'][^:\n]{0,100}:(?:\s|$)", re.MULTILINE)
+_LONGEST_REPEATED = 200
 _BOX = re.compile(r"\[([ xX]?)]\s+")
 _CHECKLIST = re.compile(r"check[ -]?list", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]*\s+(?=[\"'“‘(]?(\w))|[。！？]\s*")
@@ -126,6 +129,8 @@ def _sentences(text: str) -> Iterator[str]:
 
 def _front_matter(path: Path, text: str, line: int) -> dict[str, Any]:
     try:
+        if len(text) > MAX_FRONT_MATTER_CHARACTERS:
+            raise ValueError(f"it is over {MAX_FRONT_MATTER_CHARACTERS:,} characters long")
         value = _value(yaml.compose(text, yaml.SafeLoader), set())
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         line += mark.line if (mark := getattr(error, "problem_mark", None)) else 0
@@ -140,11 +145,12 @@ def _value(node: yaml.Node | None, seen: set[int]) -> Any:
     """Typed as a table's cells are, so that `version: 1.10` and `country: NO` stay as written."""
     if node is None or node.tag.endswith(":null"):
         return None
-    if isinstance(node, yaml.ScalarNode):
-        return node.value if node.style else typed(node.value)
-    if id(node) in seen:
-        raise ValueError("it repeats a list or a mapping by an alias")
+    is_scalar = isinstance(node, yaml.ScalarNode)
+    if id(node) in seen and not (is_scalar and len(node.value) <= _LONGEST_REPEATED):
+        raise ValueError("it repeats a list, a mapping or a long text by an alias")
     seen.add(id(node))
+    if is_scalar:
+        return storable(node.value) if node.style else typed(node.value)  # type: ignore[attr-defined]
     if isinstance(node, yaml.MappingNode):
         return {str(_value(key, seen)): _value(value, seen) for key, value in node.value}
     return [_value(member, seen) for member in node.value]

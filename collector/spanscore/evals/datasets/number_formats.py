@@ -9,10 +9,12 @@ _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 _LITERAL = r'"[^"]*"|\\.|[_*].|\[[^]]*]'
 _NUMBER_TOKENS = re.compile(rf"{_LITERAL}|[#0,]*\.?[#0]+(?:E[+-]0+)?|.", re.IGNORECASE)
 _DATE_TOKENS = re.compile(rf"{_LITERAL}|AM/PM|y+|m+|d+|h+|s+|\.0+|.", re.IGNORECASE)
+_LONGEST_FORMAT = 255  # as in Excel
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
 def shown(value: object, number_format: str) -> str:
+    number_format = number_format[:_LONGEST_FORMAT]
     match value:
         case bool():
             return "TRUE" if value else "FALSE"

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from spanscore.errors import DataError
 from spanscore.evals.datasets.files import TextFile, opened
-from spanscore.evals.datasets.limits import MAX_PAGE_BYTES, MIB
+from spanscore.evals.datasets.limits import MAX_PAGE_BYTES, MIB, WrittenOut
 from spanscore.evals.item import Item
 
 Split = Literal["page", "claims", "checklist"]
@@ -62,7 +62,9 @@ def _items(name: str, path: Path, split: Split) -> Iterator[Item]:
         yield Item(id=name, input=page.title, output=page.body or None, metadata=metadata)
         return
     seen: Counter[str] = Counter()
+    written_out, shared = WrittenOut(path, text.size), len(str(about))
     for part in page.claims() if split == "claims" else page.checklist():
+        written_out.add(shared + len(part.heading or "") + len(part.text))
         # An id made of the words survives edits elsewhere on the page.
         digest = sha256(normalize("NFC", part.text).encode()).hexdigest()[:8]
         seen[digest] += 1

@@ -1,5 +1,6 @@
 """Reads and writes Parquet."""
 
+import io
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,11 +11,12 @@ from typing import IO, Any
 
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from spanscore.errors import DataError
 from spanscore.evals.datasets.columns import Wanted, has_prefix
-from spanscore.evals.datasets.limits import MAX_UNPACKED_BYTES, MIB
+from spanscore.evals.datasets.limits import CELL_BYTES, MIB, WrittenOut, most_unpacked
 from spanscore.evals.datasets.table import Row, Table
 from spanscore.evals.datasets.values import DECODER, find
 
@@ -26,22 +28,17 @@ def read_parquet(path: Path, file: IO[bytes], wanted: Wanted) -> Table:
     def damaged() -> DataError:
         return DataError(f"{path}: this Parquet file is damaged or cut short; write it again")
 
+    size = file.seek(0, io.SEEK_END)
     try:
         parquet = pq.ParquetFile(file, arrow_extensions_enabled=True)
         schema = parquet.schema_arrow
-        sizes = [
-            parquet.metadata.row_group(n).total_byte_size for n in range(parquet.num_row_groups)
-        ]
+        _check_stated_sizes(path, parquet, size)
     except (pa.ArrowException, OSError, ValueError):
         raise damaged() from None
-    if max(sizes, default=0) > MAX_UNPACKED_BYTES:
-        raise DataError(
-            f"{path}: a row group is over {MAX_UNPACKED_BYTES // MIB} MiB; write smaller ones"
-        )
 
     def rows() -> Iterator[Row]:
         try:
-            batches = parquet.iter_batches(_BATCH_ROWS)
+            batches = _batches(file, parquet, WrittenOut(path, size))
             values = (row for batch in batches for row in zip(*map(_values, batch), strict=True))
             for number, row in enumerate(values, 1):
                 yield f": row {number}", dict(zip(schema.names, row, strict=True))
@@ -54,6 +51,46 @@ def read_parquet(path: Path, file: IO[bytes], wanted: Wanted) -> Table:
         if "." in name and any(find(row, name) is not None for _, row in rows())
     )
     return Table(schema.names, rows(), paths=paths)
+
+
+def _check_stated_sizes(path: Path, parquet: pq.ParquetFile, packed: int) -> None:
+    most, written_out = most_unpacked(packed), WrittenOut(path, packed)
+    widths = [max(column.length, CELL_BYTES) for column in parquet.schema]
+    for group in map(parquet.metadata.row_group, range(parquet.num_row_groups)):
+        chunks = list(map(group.column, range(group.num_columns)))
+        if sum(chunk.total_uncompressed_size for chunk in chunks) > most:
+            raise DataError(
+                f"{path}: a row group unpacks to over {most // MIB} MiB, too much for a file of "
+                "its size; if you trust it, write smaller ones"
+            )
+        for chunk, width in zip(chunks, widths, strict=True):
+            written_out.add(max(chunk.num_values, 0) * width)  # A run of equal values is tiny.
+
+
+def _batches(
+    file: IO[bytes], parquet: pq.ParquetFile, written_out: WrittenOut
+) -> Iterator[pa.RecordBatch]:
+    """A group is measured first, by a reader that keeps one copy of a text that rows share."""
+    texts = [column.path for column in parquet.schema if column.physical_type == "BYTE_ARRAY"]
+    compact = pq.ParquetFile(file, read_dictionary=texts, arrow_extensions_enabled=False)
+    headings = sum(map(len, parquet.schema_arrow.names))
+    for group in range(parquet.num_row_groups):
+        for batch in compact.iter_batches(_BATCH_ROWS, [group]):
+            written_out.add(len(batch) * headings + sum(map(_size, batch)))
+        yield from parquet.iter_batches(_BATCH_ROWS, [group])
+
+
+def _size(column: pa.Array) -> int:
+    if isinstance(column, pa.ExtensionArray):
+        return _size(column.storage)
+    if isinstance(column, pa.StructArray):
+        return sum(map(_size, column.flatten()))
+    if pa.types.is_nested(column.type):
+        return _size(column.values)
+    if pa.types.is_dictionary(column.type):
+        lengths = pc.binary_length(column.dictionary).take(column.indices)
+        return int(pc.sum(lengths).as_py() or 0) + len(column) * CELL_BYTES
+    return int(column.nbytes) + len(column) * CELL_BYTES
 
 
 def _values(column: pa.Array) -> list[Any]:

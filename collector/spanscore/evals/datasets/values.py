@@ -15,6 +15,7 @@ import orjson
 from spanscore.evals.datasets.limits import MAX_NESTING
 from spanscore.evals.datasets.table import BadRow
 from spanscore.evals.wording import storable
+from spanscore.trace.values import is_crowded
 
 TOO_DEEP = f"a value is nested over {MAX_NESTING} deep; flatten it"
 WHOLE_NUMBERS = range(-(2**63), 2**63)
@@ -99,7 +100,7 @@ def typed(text: str) -> Any:
 
 def from_cell(text: str) -> Any:
     """`typed`, and JSON lists and objects too. It undoes `to_cell`."""
-    if not text.startswith(("[", "{", '"')):
+    if not text.startswith(("[", "{", '"')) or is_crowded(text):
         return typed(text)
     try:
         value = plain(DECODER.decode(text))

@@ -12,9 +12,29 @@ MAX_VALUES = 100_000
 TOO_LARGE = "a pack may be at most 1 MB; is this a data file?"
 
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep, or an alias holds itself"
+_TOO_MANY = f"with its aliases written out, the pack passes {MAX_VALUES:,} values or 1 MB"
 _TAG = "tag:yaml.org,2002:"
 
 Place = tuple[str | int, ...]
+
+
+class _PastLimit(Exception):
+    pass
+
+
+class _Loader(yaml.SafeLoader):
+    """Stops at a limit, without parsing the rest."""
+
+    _depth = _values = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        self._depth, self._values = self._depth + 1, self._values + 1
+        if self._values > MAX_VALUES or self._depth > MAX_DEPTH + 1:
+            problem = _TOO_MANY if self._values > MAX_VALUES else _TOO_DEEP
+            raise _PastLimit(self.peek_event().start_mark.line + 1, problem)  # type: ignore[no-untyped-call]
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
 
 
 class Document:
@@ -64,9 +84,9 @@ class Document:
             self._give_up(1, TOO_LARGE)
         try:
             # Not the C loader, which overflows the stack on deep nesting.
-            root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
-        except RecursionError:
-            self._give_up(1, _TOO_DEEP)
+            root: yaml.Node | None = yaml.compose(text, _Loader)
+        except _PastLimit as limit:
+            self._give_up(*limit.args)
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             self._give_up(line, f"remove the unprintable character {text[error.position]!r}")
@@ -129,9 +149,7 @@ class Document:
         if depth > MAX_DEPTH:
             self._give_up(line, _TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_BYTES:
-            self._give_up(
-                line, f"with its aliases written out, the pack passes {MAX_VALUES:,} values or 1 MB"
-            )
+            self._give_up(line, _TOO_MANY)
 
     @staticmethod
     def _text(node: yaml.Node) -> str:

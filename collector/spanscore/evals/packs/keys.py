@@ -10,7 +10,7 @@ VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET = r"(?:key|token|secret|password|auth|authorization|cookie)"
 _SECRET_NAME = re.compile(f"{_SECRET}$", re.IGNORECASE)
 _SECRET_OPTION = re.compile(
-    rf"""(?:{_SECRET}=|--[\w-]*{_SECRET} )["']?([^\s&#"']+)""", re.IGNORECASE
+    rf"""(?:{_SECRET}=|--[\w-]{{0,60}}{_SECRET} )["']?([^\s&#"']+)""", re.IGNORECASE
 )
 _WEBHOOK_IN_A_COMMENT = re.compile(
     r"""((?<!\S)#[^\n#]{0,300}?\bwebhook: *["']?)https?://[^\s"',}]+"""
