@@ -133,10 +133,9 @@ def serve(
     from spanscore.analysis.forwarding import Forwarding
     from spanscore.evals.live.driver import Limits
     from spanscore.evals.live.lanes import DEFAULT_PACK
-    from spanscore.evals.privacy import Privacy
     from spanscore.store.retention import Retention
-    from spanscore.web.access.settings import Access
-    from spanscore.web.guard import is_loopback
+    from spanscore.trace.privacy import Privacy
+    from spanscore.web.access.settings import Access, is_loopback
     from spanscore.web.options import ServerOptions
     from spanscore.web.server import running, until_signalled
 

@@ -14,8 +14,6 @@ from spanscore.trace.privacy import Privacy
 from spanscore.trace.session import Session
 from spanscore.trace.trace import Trace
 
-__all__ = ["Privacy", "in_force", "screened_item", "screening"]
-
 Fill = Callable[[Sequence[Scored], Waiter], list[Scored]]
 
 _TEXTS = ("input", "output", "expected_output")

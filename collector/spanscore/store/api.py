@@ -90,6 +90,8 @@ class Changes:
     # it was sent to the collector, or if a run that is left brought it too.
     deleted_runs: list[str] = field(default_factory=list)
     deleted_traces: list[str] = field(default_factory=list)
+    deleted_sessions: list[str] = field(default_factory=list)  # their traces are to be named too
+    deleted_logs: list[str] = field(default_factory=list)  # of no trace, by `deletion.LOG_KEY`
     released_traces: list[str] = field(default_factory=list)
 
 
@@ -116,10 +118,10 @@ class Store(Protocol):
         """Run one reading statement, with `$name` parameters. Raises SqlError."""
 
     def copy_into(self, file: IO[bytes]) -> None:
-        """Write every table, as of one moment, for `read_snapshot`."""
+        """Write every table, as of one moment, and the uploaded files, for `read_snapshot`."""
 
-    def compact(self) -> None:
-        """Give the room that deleted rows took back for new ones."""
+    def compact(self) -> bool:
+        """Give back the room of deleted rows. False if a slow reader still needs them."""
 
     def live_runs(self) -> list[str]:
         """The runs that a server is scoring arrivals for. Empty when there is no server."""

@@ -1,7 +1,7 @@
 """A store in a DuckDB file that this process holds."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +38,7 @@ class LocalStore:
         self._recent, self._directory = Recent(), Directory()
         self.commits = 0  # lets a reader see, without a query, that nothing has changed
         self._revision, self._read_at_opening = 0, -1
+        self.screen: Callable[[Changes], Changes] = lambda changes: changes  # see `screening`
 
     def close(self) -> None:
         self._database.close()
@@ -72,6 +73,7 @@ class LocalStore:
             return raw.read_some(cursor, trace_ids, self._extents(cursor, trace_ids), self._recent)
 
     def save(self, changes: Changes) -> list[str]:
+        changes = self.screen(changes)
         offered = changes.adopt.by_trace()
         scored = {row.trace_id for row in changes.scores if row.trace_id}
         with self._transaction() as cursor:
@@ -141,8 +143,9 @@ class LocalStore:
         with self._database.cursor() as cursor:
             write_snapshot(cursor, file)
 
-    def compact(self) -> None:
+    def compact(self) -> bool:
         self._database.checkpoint()
+        return True
 
     def stranded(self) -> int:
         """How many traces and sessions wait in lanes that this process does not serve."""

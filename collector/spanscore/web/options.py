@@ -7,8 +7,8 @@ from pathlib import Path
 from spanscore.analysis.forwarding import Forwarding
 from spanscore.evals.live.driver import Limits
 from spanscore.evals.packs import Overrides, Pack
-from spanscore.evals.privacy import Privacy
 from spanscore.store.retention import Retention
+from spanscore.trace.privacy import Privacy
 from spanscore.web.access.settings import Access
 
 

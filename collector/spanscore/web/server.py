@@ -18,11 +18,12 @@ from spanscore.evals.live.catalogue import Catalogue
 from spanscore.evals.live.lanes import live_packs
 from spanscore.evals.live.scoring import LiveScoring
 from spanscore.evals.live.settings import Settings
-from spanscore.evals.privacy import in_force
 from spanscore.evals.runs.background import Background
 from spanscore.otlp.intake import Intake
 from spanscore.store import sharing
+from spanscore.store.privacy import in_force
 from spanscore.store.retention import Sweeper
+from spanscore.store.screening import screened
 from spanscore.store.writer import Writer
 from spanscore.web import links
 from spanscore.web.app import create_app
@@ -74,6 +75,7 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
         if outdated := reextraction.advice(store):
             log.warning(outdated)
         privacy = in_force(store, options.privacy)
+        store.screen = partial(screened, privacy)
         settings = Settings(store, confined=not options.trusts_browser_packs)
         scoring = LiveScoring(store, options.limits, enabled=options.scores)
         parts.callback(scoring.stop, SCORING_GRACE_SECONDS)
@@ -84,8 +86,13 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
         registry = CollectorRegistry()
         add_metrics(registry, store, scoring)
         parts.enter_context(closing(Sweeper(store, options.retention, registry)))
-        parts.enter_context(closing(Forwarder(store, options.forwarding, registry)))
-        intake = Intake(writer.commit, registry=registry, prepare=privacy.applied_to)
+        forwarder = parts.enter_context(closing(Forwarder(store, options.forwarding, registry)))
+        scoring.health.include(forwarder.warnings)
+        intake = Intake(
+            writer.commit,
+            registry=registry,
+            prepare=lambda batch: privacy.applied_to(forwarder.without_own_scores(batch)),
+        )
         grpc_url = None
         if options.grpc_port is not None:
             grpc = await grpc_receiver(intake, options)
