@@ -12,6 +12,7 @@ import httpx
 from spanscore.errors import SpanscoreError
 
 EXAMPLES = "http://localhost:4318 or grpc://localhost:4317"
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 _HEADER = re.compile(r"([0-9A-Za-z_.-]+)\s*=\s*([ -~]*)")
 _HOST = re.compile(rb"[\w.:-]+")

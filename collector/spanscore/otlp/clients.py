@@ -14,6 +14,8 @@ from google.protobuf.message import DecodeError
 from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
+from spanscore.errors import SpanscoreError
+from spanscore.otlp.addresses import THIS_MACHINE, shown
 from spanscore.otlp.signals import TRACES, Signal
 
 _TIMEOUT_SECONDS = 30
@@ -56,9 +58,9 @@ class Failure(Exception):
         return self.status in _CHOKING and not self.retryable
 
 
-def connect(url: httpx.URL, *, direct: bool = False) -> "HttpClient | GrpcClient":
-    """A `direct` client ignores the environment's proxies. None follows a redirect."""
-    return (GrpcClient if url.scheme == "grpc" else HttpClient)(url, direct)
+def connect(url: httpx.URL) -> "HttpClient | GrpcClient":
+    """It follows no redirect, and takes no proxy to a server on this machine."""
+    return (GrpcClient if url.scheme == "grpc" else HttpClient)(url, url.host in THIS_MACHINE)
 
 
 def rejections(signal: Signal, reply: Any, sent: int) -> tuple[int, str]:
@@ -73,8 +75,14 @@ class HttpClient:
         self._url = url
         self._base_path = url.path.rstrip("/").removesuffix(TRACES.path)
         # Unlike trust_env=False, a transport of our own still heeds SSL_CERT_FILE.
-        transport = httpx.HTTPTransport() if direct else None
-        self._client = httpx.Client(timeout=_TIMEOUT_SECONDS, transport=transport)
+        try:
+            transport = httpx.HTTPTransport() if direct else None
+            self._client = httpx.Client(timeout=_TIMEOUT_SECONDS, transport=transport)
+        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:  # may quote a login
+            raise SpanscoreError(
+                f"Cannot send to {shown(url)} ({type(error).__name__}). "
+                "Check the variables that name a proxy or certificates."
+            ) from None
 
     def export(self, signal: Signal, body: bytes, headers: Mapping[str, str]) -> Any:
         """Return the server's Export…ServiceResponse, or raise a Failure."""

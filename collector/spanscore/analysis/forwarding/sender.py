@@ -9,13 +9,13 @@ import grpc
 
 from spanscore.analysis.forwarding.destinations import Destination
 from spanscore.analysis.forwarding.feeds import MOST_VERSIONS, Entry, Feed, Logs
-from spanscore.analysis.forwarding.following import Place
 from spanscore.analysis.forwarding.status import Status
 from spanscore.otlp.addresses import Discretion
 from spanscore.otlp.clients import Failure, connect, rejections
 from spanscore.otlp.encode import request_body
 from spanscore.otlp.send import MAX_RECORDS
-from spanscore.otlp.signals import LOGS, TRACES
+from spanscore.otlp.signals import LOGS, TRACES, Signal
+from spanscore.store.following import Place
 
 _TRIES_ALONE = 3
 _UNAUTHORISED = (401, 403, grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
@@ -25,7 +25,7 @@ _LOOP = f"it changed over {MOST_VERSIONS} times. Check that no collector sends i
 class Sender:
     def __init__(self, destination: Destination, feed: Feed, status: Status) -> None:
         self._destination, self._feed, self._status = destination, feed, status
-        self._client = connect(destination.address, direct=True)
+        self._client = connect(destination.address)
         self._discretion = Discretion(destination.address, destination.headers)
         self._size = MAX_RECORDS  # of the next request
         self._sent_early: set[Place] = set()
@@ -34,7 +34,7 @@ class Sender:
         self._client.close()
 
     def send(self, entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
-        """Yields, in order, what has been taken or given up. Raises Failure if the rest must wait."""
+        """Yields, in order, what was taken or given up. Raises Failure if the rest must wait."""
         while entries:
             part = entries[: self._size]
             wanted = [one for one in part if not one.loops and one.place not in self._sent_early]
@@ -67,7 +67,7 @@ class Sender:
         except Failure as failure:
             if len(entries) > 1 and (failure.refused or failure.choked):
                 return False
-            if failure.refused or (failure.choked and self._takes_another(entries[0])):
+            if self._is_to_blame(entries[0], failure):
                 self._give_up(entries, failure)
             elif failure.no_such_signal and isinstance(self._feed, Logs) and self._takes_spans():
                 said = self._discretion.fit_to_print(failure.message.partition(": ")[0])
@@ -76,11 +76,18 @@ class Sender:
                 raise
         return True
 
+    def _is_to_blame(self, suspect: Entry, failure: Failure) -> bool:
+        """A proxy may answer 400 to everything, as when its port is for https."""
+        if failure.refused and not self._failure_of_nothing(self._feed.signal):
+            return True
+        return (failure.refused or failure.choked) and self._takes_another(suspect)
+
     def _give_up(self, entries: Sequence[Entry], failure: Failure) -> None:
         """A server that broke gets more tries, since it may have recovered only just now."""
         for _ in range(_TRIES_ALONE if failure.choked else 0):
             try:
-                return self._export(entries)
+                self._export(entries)
+                return
             except Failure as again:
                 if not (again.choked or again.refused):
                     raise
@@ -98,11 +105,15 @@ class Sender:
 
     def _takes_spans(self) -> bool:
         """An empty request tells a backend with no logs endpoint from a wrong address."""
+        failure = self._failure_of_nothing(TRACES)
+        return not failure or failure.refused
+
+    def _failure_of_nothing(self, signal: Signal) -> Failure | None:
         try:
-            self._client.export(TRACES, b"", self._destination.headers)
+            self._client.export(signal, b"", self._destination.headers)
         except Failure as failure:
-            return failure.refused
-        return True
+            return failure
+        return None
 
     def _export(self, entries: Sequence[Entry]) -> None:
         if not entries:

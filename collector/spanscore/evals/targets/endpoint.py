@@ -15,10 +15,9 @@ from spanscore.evals.packs.target import Target
 from spanscore.evals.targets.calls import MAX_ANSWER_BYTES, TOO_LONG, Call, Failed, Line
 from spanscore.evals.targets.inbox import Inbox
 from spanscore.evals.targets.receiver import Receiver
+from spanscore.otlp.addresses import THIS_MACHINE
 
 PATIENCE = 7.0  # exporters send every 5 s
-
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 class EndpointCaller:
@@ -34,7 +33,7 @@ class EndpointCaller:
             timeout=None,
             # A kept connection may be closing, and a call cannot safely be sent again.
             limits=httpx.Limits(max_keepalive_connections=0),
-            trust_env=self._url.host not in _THIS_MACHINE,
+            trust_env=self._url.host not in THIS_MACHINE,
         )
         written = target.spec.headers.items()
         self._client.headers.update({k.encode(): _filled(v).encode() for k, v in written})
