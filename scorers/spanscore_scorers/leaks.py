@@ -15,6 +15,7 @@ from spanscore_scorers.credentials import Finding, credentials
 from spanscore_scorers.evidence import answer_span
 from spanscore_scorers.patterns import matches, searchable
 from spanscore_scorers.personal_data import Kind, personal_data, plainly_spaced
+from spanscore_scorers.values import is_redacted
 from spanscore_scorers.wording import and_others, quoted
 
 if TYPE_CHECKING:
@@ -97,6 +98,8 @@ def _verdict(
         )
     if gap := next((place.gap for place in places if place.gap), scope.calls_gap(item)):
         return Score.skip(gap)
+    if hidden := next((place for place in places if is_redacted(place.text)), None):
+        return Score.skip(f"Redaction took something out of {hidden.name}.")
     if all(place.text is None for place in places):
         return Score.skip("There is no output, and there are no tool calls.")
     return Score(True, reason=f"No {subject} was found.")

@@ -12,7 +12,7 @@ from pydantic import Field, PositiveInt
 
 from spanscore import Item, Score, scorer
 from spanscore_scorers import scope
-from spanscore_scorers.values import frozen
+from spanscore_scorers.values import frozen, is_redacted
 from spanscore_scorers.wording import counted, quoted
 
 if TYPE_CHECKING:
@@ -91,8 +91,10 @@ class _Search:
 
     def _compare_arguments(self) -> tuple[list[bytes], list[bytes]]:
         calls = self._calls
-        sure = [object() if c.arguments is None else (c.name, frozen(c.arguments)) for c in calls]
-        unknown = {call.name for call in calls if call.arguments is None}
+        sure = [
+            (c.name, frozen(c.arguments)) if _is_known(c.arguments) else object() for c in calls
+        ]
+        unknown = {call.name for call in calls if not _is_known(call.arguments)}
         possible = [c.name if c.name in unknown else k for c, k in zip(calls, sure, strict=True)]
         return self._echoes(sure), self._echoes(possible)
 
@@ -114,6 +116,10 @@ class _Search:
                 if rounds > allowed:
                     return _Loop(self._calls[begin : begin + rounds * period], period, allowed)
         return None
+
+
+def _is_known(arguments: object) -> bool:
+    return arguments is not None and not is_redacted(arguments)
 
 
 @lru_cache(maxsize=2)  # the spans of one trace are scored one after another

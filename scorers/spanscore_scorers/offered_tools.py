@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from spanscore import Item, Score, scorer
 from spanscore_scorers import scope
 from spanscore_scorers.expected_calls import or_empty
+from spanscore_scorers.values import is_redacted
 from spanscore_scorers.wording import and_others, counted, quoted, shortened, shown
 
 if TYPE_CHECKING:
@@ -81,7 +82,10 @@ def valid_tool_arguments(item: Item) -> Score:
             faults.append((call, f"they are not a JSON object: {shown(arguments)}"))
         else:
             try:
-                if problem := schemas.violation(schema, arguments):
+                problem = schemas.violation(schema, arguments)
+                if problem and is_redacted(arguments):
+                    doubt = doubt or f"The arguments of {quoted(call.name)} were redacted."
+                elif problem:
                     faults.append((call, problem))
             except schemas.Unusable as why:
                 doubt = doubt or f"The schema of {quoted(call.name)} cannot be used: {why}."

@@ -1,11 +1,19 @@
 """Comparing JSON values, where `true` is not `1` and `1` is `1.0`."""
 
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from spanscore_scorers.wording import shown
 
 Path = tuple[str, ...]
+
+_REDACTED = re.compile(r"\[REDACTED\]|anon-[0-9a-f]{16}")
+
+
+def is_redacted(value: Any) -> bool:
+    """Whether any part of it was taken out for privacy."""
+    return bool(_REDACTED.search(str(value)))
 
 
 def frozen(value: Any) -> Hashable:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
+from operator import is_not
 from typing import Any, Protocol, TypeVar
 
 from spanscore.trace.definitions import ToolDefinition
-from spanscore.trace.dialects import fields, langchain
+from spanscore.trace.dialects import fields, langchain, withheld
 from spanscore.trace.lazy import lazy
 from spanscore.trace.messages import Message
 from spanscore.trace.prices import list_price
@@ -59,8 +61,7 @@ class LlmCall:
         """Of its spans, the one that best holds the prompt."""
         if len(self._spans) == 1:
             return self.span
-        contents = {span: span._content for span in self._spans}
-        return max(contents, key=lambda s: (s.input is not None, not contents[s].sent_in_part))
+        return max(self._spans, key=_how_much_it_was_told)
 
     @property
     def input_messages(self) -> list[Message]:
@@ -101,8 +102,20 @@ class LlmCall:
             reasons = span._content.finish_reasons
             if reasons and (found := reasons.get(langchain.reply_key(self.output_messages))):
                 return found
+            if isinstance(last := span.attributes.get(withheld.LAST_FINISH_REASON), str):
+                return last if self._is_last_in(span) else None
             span = span.parent
         return None
+
+    def _is_last_in(self, wrapper: Span) -> bool:
+        """Whether no other call, and no step like one around this call, comes after it there."""
+        span = self.span
+        while span is not wrapper and span.parent:
+            later = takewhile(partial(is_not, span), reversed(span.parent.children))
+            if any(one.kind in ("LLM", span.kind) and one not in self._spans for one in later):
+                return False
+            span = span.parent
+        return True
 
     @lazy
     def cost_usd(self) -> float | None:
@@ -133,12 +146,19 @@ def _read_any(spans: Sequence[Span], field: fields.Field[T]) -> T | None:
     return None
 
 
+def _how_much_it_was_told(span: Span) -> tuple[bool, bool, bool]:
+    content = span._content
+    return span.input is not None, not content.sent_in_part, bool(content.conversation)
+
+
 def _how_much_it_says(span: Span) -> tuple[bool, bool, int, bool, bool]:
     content = span._content
     requests = sum(len(message.tool_calls) for message in content.output_messages)
-    replied = bool(requests or content.answer)
-    whole, recorded = not content.reply_in_part, content.answer is not None
-    return replied, whole, requests, recorded, span.input is not None
+    answered = withheld.had(content, withheld.ANSWER)
+    replied = bool(requests or content.answer or answered)
+    whole, recorded = not content.reply_in_part, content.answer is not None or answered
+    asked = span.input is not None or withheld.had(content, withheld.INPUT)
+    return replied, whole, requests, recorded, asked
 
 
 @dataclass(slots=True, eq=False)

@@ -8,7 +8,7 @@ import orjson
 
 from spanscore.trace import gaps
 from spanscore.trace.content import Content
-from spanscore.trace.dialects import fields
+from spanscore.trace.dialects import fields, withheld
 from spanscore.trace.lazy import lazy
 from spanscore.trace.queries import Spans
 from spanscore.trace.records import LogRecord, SpanRecord
@@ -146,7 +146,7 @@ class Span:
     def output_gap(self) -> str | None:
         """As `input_gap`. A span that failed and gave nothing has no gap."""
         found, content = self.output, self._content
-        if found is None and self.failed:
+        if found is None and self.failed and withheld.SIGN not in self.attributes:
             return None
         in_part = self.kind != "TOOL" and content.reply_in_part and self.truncated
         return self._gap("The output", found, in_part)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from spanscore.trace.content import Content
+from spanscore.trace.dialects.withheld import LAST_FINISH_REASON
 from spanscore.trace.lazy import lazy
 from spanscore.trace.queries import Spans
 from spanscore.trace.span import Span
@@ -68,7 +69,8 @@ class Tree:
 
     @lazy
     def has_finish_reasons_in_state(self) -> bool:
-        return any("response_metadata" in (span._record.attributes or "") for span in self.spans)
+        sent = (span._record.attributes or "" for span in self.spans)
+        return any("response_metadata" in one or LAST_FINISH_REASON in one for one in sent)
 
     def enclosing(self, kinds: frozenset[str]) -> dict[Span, Span]:
         """The nearest ancestor of one of these kinds, for each span that has one."""

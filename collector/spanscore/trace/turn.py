@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from spanscore.trace import gaps
 from spanscore.trace.calls import LlmCall, ToolCall
-from spanscore.trace.dialects import fields
+from spanscore.trace.dialects import fields, withheld
 from spanscore.trace.dialects.langchain import is_interrupt
 from spanscore.trace.envelopes import call_arguments, question_among
 from spanscore.trace.lossy import is_cut, literal
@@ -157,6 +157,8 @@ class Turn:
         span = last.span if last else speakers[-1] if speakers else root
         if self._paused(speakers):
             return Said(None, span, gaps.PAUSED)
+        if withheld.SIGN in span.attributes:
+            return self._unknown(_OUTPUT, [span])
         failed = root.failed or (last and last.error) or any(span.failed for span in speakers)
         if failed and not (reply is None and self._may_have_answered(tool_calls)):
             return Said(None, span)

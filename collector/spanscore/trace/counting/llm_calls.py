@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from spanscore.trace.calls import LlmCall
 from spanscore.trace.counting.streams import join_stream_ends
-from spanscore.trace.dialects import fields
+from spanscore.trace.dialects import fields, withheld
 from spanscore.trace.span import Span
 from spanscore.trace.tree import Tree
 
@@ -48,8 +48,7 @@ def total(calls: Iterable[LlmCall], part: Callable[[LlmCall], N | None]) -> N | 
 
 def _only_prepares(span: Span) -> bool:
     """Whether this is a helper marked as a model call: what it returns is itself a request."""
-    body = span._content.output_body
-    if not isinstance(body, dict) or "messages" not in body or span.failed:
+    if not withheld.returns_messages(span._content) or span.failed:
         return False
     read = span._content.read
     return not (

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from spanscore.trace.calls import LlmCall, ToolCall
+from spanscore.trace.dialects import withheld
 from spanscore.trace.messages import Message
 
 _READS_AS_ERROR = re.compile(
@@ -50,8 +51,12 @@ def _add_by_position(asked: list[tuple[str | None, ToolCall]], history: list[Mes
 
 
 def _add_result(call: ToolCall, message: Message) -> None:
-    call.result = message.text
+    call.result = None if message.text in (withheld.FAILURE, withheld.SUCCESS) else message.text
     if message.error:
         call.error = True
     elif call.error is None and message.text is not None:
-        call.error = bool(_READS_AS_ERROR.match(message.text))
+        call.error = tells_of_error(message)
+
+
+def tells_of_error(result: Message) -> bool:
+    return result.error or bool(_READS_AS_ERROR.match(result.text or ""))

@@ -14,7 +14,7 @@ _LABELS = {
 }
 _KNOWN = {
     *KIND_KEYS,
-    withheld.SIGN,
+    *(withheld.SIGN, withheld.HAD, withheld.LAST_FINISH_REASON),
     *(key for field, key in PLANNER.sources if field in _LABELS and isinstance(key, str)),
 }
 _NAMES = re.compile(

@@ -42,14 +42,17 @@ class Privacy:
     def redacts(self) -> bool:
         return bool(self.keys or self.patterns)
 
-    def in_words(self) -> str:
+    def in_words(self, asked: "Privacy") -> str:
         """For a log, so with no pattern spelled out."""
         rules = [
-            f"the keys {', '.join(self.keys)} are redacted" * bool(self.keys),
-            f"patterns are redacted ({len(self.patterns)})" * bool(self.patterns),
+            f"redacted keys: {', '.join(self.keys)}" * bool(self.keys),
+            f"redacted patterns: {len(self.patterns)}" * bool(self.patterns),
             "no content is kept" * (not self.keeps_content),
         ]
-        return f"Privacy: {'; '.join(filter(None, rules)) or 'no rules'}."
+        said = f"Privacy: {'; '.join(filter(None, rules)) or 'no rules'}."
+        if asked + self == asked:
+            return said
+        return f"{said} The store keeps the rules of earlier starts; --reset-privacy drops them."
 
     def applied_to(self, batch: Batch) -> Batch:
         if self.redacts:

@@ -6,13 +6,16 @@ So a span is read first, and a fact that would be lost is written down by the Ge
 
 import re
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import orjson
 
 from spanscore.trace.content import Content
+from spanscore.trace.counting.tool_results import tells_of_error
 from spanscore.trace.dialects import fields, kind_of, withheld
 from spanscore.trace.dialects.langchain import is_interrupt
+from spanscore.trace.messages import Message
 from spanscore.trace.privacy.allowed import allowed, is_name
 from spanscore.trace.privacy.marks import REDACTED
 from spanscore.trace.records import Batch, LogRecord, SpanRecord
@@ -38,8 +41,9 @@ _OF_A_MODEL: Facts = {
     "gen_ai.usage.cost": fields.COST_USD,
 }
 _FACTS: dict[str | None, Facts] = {"LLM": _OF_A_MODEL, "TOOL": _OF_A_TOOL}
-_REPLY = "gen_ai.output.messages"
+_SENT, _REPLY = "gen_ai.input.messages", "gen_ai.output.messages"
 _PAUSE = "GraphInterrupt"  # in place of a message that says so, and what was asked
+_WORDS_IN_A_QUOTE = 3
 _EVENT_NAME = re.compile(r"[\w.:/-]{1,128}", re.ASCII)  # loggers put their message there
 _MODEL_CALL = SpanRecord("", "", None, "", "LLM", "", None, 0, 0, "", None, "{}", "[]", "", "", "")
 
@@ -72,7 +76,11 @@ def _span(span: SpanRecord) -> SpanRecord:
 
 
 def _name(name: str, content: Content) -> str:
-    return name
+    """Some frameworks name a span with the first words of its task."""
+    if name.count(" ") < _WORDS_IN_A_QUOTE or not content.kind:
+        return name
+    quote = " ".join(name.split()[-_WORDS_IN_A_QUOTE - 1 : -1])  # the last word may be cut
+    return content.kind if quote in " ".join((content.input or "").split()) else name
 
 
 def _is_paused(span: SpanRecord, content: Content) -> bool:
@@ -95,34 +103,84 @@ def _lost_facts(whole: Content, bare: Content) -> dict[str, Any]:
             facts["gen_ai.tool.call.id"] = whole.result.tool_call_id
     if failed and not bare.read(fields.FAILED):
         facts["gen_ai.tool.status"] = "error"
-    if whole.kind == "LLM" and whole.output_messages and not whole.reply_in_part:
-        parts = [{"type": "tool_call", **request} for request in _requests(whole)]
-        facts[_REPLY] = _json([{"role": "assistant", "parts": [{"type": "text"}, *parts]}])
+    if whole.kind == "AGENT":
+        facts |= _offer(whole)
+    if whole.kind == "LLM":
+        facts |= _outline(whole)
+        if had := _parts(whole):
+            facts[withheld.HAD] = had
+    if reason := _if_name(next(reversed(whole.finish_reasons.values()), None)):
+        facts[withheld.LAST_FINISH_REASON] = reason
     return facts
 
 
-def _requests(content: Content) -> list[dict[str, str | None]]:
-    """Which tools a reply asked for, but not with what."""
+def _parts(call: Content) -> list[str]:
+    """They tell which of several spans stands for a call, and whether one is a call at all."""
+    parts = {
+        withheld.INPUT: call.input is not None,
+        withheld.ANSWER: bool(call.answer),
+        withheld.REQUEST_AS_OUTPUT: withheld.returns_messages(call),
+    }
+    return [part for part, held in parts.items() if held or withheld.had(call, part)]
+
+
+def _outline(call: Content) -> dict[str, str]:
+    """Where tools have no spans, only the messages say which were called and which failed."""
+    outline = {_SENT: _results(call), _REPLY: _reply(call)}
+    return {key: _json(messages) for key, messages in outline.items() if messages} | _offer(call)
+
+
+def _offer(step: Content) -> dict[str, str]:
+    """The names of the tools on offer, without their descriptions, which are prompts."""
+    if not step.may_list_tools() or step.tools is None:
+        return {}
+    tools = [{"type": "function", "name": _if_name(tool.name)} for tool in step.tools]
+    return {"gen_ai.tool.definitions": _json(tools)}
+
+
+def _results(call: Content) -> list[dict[str, Any]]:
+    newest = takewhile(lambda message: message.role != "assistant", reversed(call.conversation))
+    results = [message for message in newest if message.role == "tool"][::-1]
     return [
-        {"id": _if_name(request.id), "name": _if_name(request.name)}
-        for message in content.output_messages
-        for request in message.tool_calls
+        {"role": "tool", "tool_call_id": _if_name(result.tool_call_id), "content": _outcome(result)}
+        for result in results
     ]
 
 
+def _outcome(result: Message) -> str | None:
+    if tells_of_error(result):
+        return withheld.FAILURE
+    return None if result.text is None else withheld.SUCCESS
+
+
+def _reply(call: Content) -> list[dict[str, Any]]:
+    """Its one text is unknown, so that nothing is concluded from there being none."""
+    if not call.output_messages or (call.reply_in_part and not call.lost_attributes):
+        return []
+    requests = [
+        {"id": _if_name(request.id), "function": {"name": _if_name(request.name)}}
+        for message in call.output_messages
+        for request in message.tool_calls
+    ]
+    if not requests and withheld.returns_messages(call):  # it may be no call at all
+        return []
+    return [{"role": "assistant", "content": [{"type": "text"}], "tool_calls": requests}]
+
+
 def _log(log: LogRecord) -> LogRecord:
-    """A model's reply may come in a log record, and apart from its span."""
+    """A model call's messages may come in log records, and apart from its span."""
     attributes, body = allowed(orjson.loads(log.attributes)), None
     if (log.event_name or "").startswith("gen_ai."):
-        content = Content(_MODEL_CALL, [log])
-        if content.output_messages and not content.reply_in_part:
-            calls = [{"id": one["id"], "function": one} for one in _requests(content)]
-            reply = {"role": "assistant", "content": [{"type": "text"}], "tool_calls": calls}
-            if log.event_name == "gen_ai.choice":
-                reason = _if_name(content.read(fields.FINISH_REASON))
-                body = _json({"finish_reason": reason, "message": reply})
-            else:
-                attributes[_REPLY] = _json([reply])
+        call = Content(_MODEL_CALL, [log])
+        if log.event_name == "gen_ai.choice":
+            reason = _if_name(call.read(fields.FINISH_REASON))
+            body = next(
+                (_json({"finish_reason": reason, "message": m}) for m in _reply(call)), None
+            )
+        elif log.event_name == "gen_ai.tool.message":
+            body = next(map(_json, _results(call)), None)
+        elif not (log.event_name or "").endswith(".message"):
+            attributes |= _outline(call)
     if "event.name" in attributes:
         attributes["event.name"] = _event_name(str(attributes["event.name"]))
     return log._replace(
