@@ -6,6 +6,7 @@ from contextlib import closing
 from spanscore.llm.budget import Budget, Caps
 from spanscore.llm.calls import Purpose, Request
 from spanscore.llm.client import Client
+from spanscore.trace.privacy import NO_RULES
 from tests.model_server import Reply
 
 PURPOSE = Purpose("run", "stage", "item")
@@ -18,6 +19,9 @@ class Ledger:
         self.calls = []
         self.asked_for = []
         self.reservations = []
+
+    def privacy(self):
+        return NO_RULES
 
     def lookup(self, key, endpoint):
         found = (c for c in self.calls if c.key == key and endpoint in (None, c.endpoint))

@@ -11,13 +11,14 @@ from spanscore.evals.result import Scored
 from spanscore.store.api import Store
 from spanscore.store.privacy import in_force
 from spanscore.trace.privacy import Privacy
+from spanscore.trace.privacy.marks import REDACTED
 from spanscore.trace.session import Session
 from spanscore.trace.trace import Trace
 
 Fill = Callable[[Sequence[Scored], Waiter], list[Scored]]
 
 _TEXTS = ("input", "output", "expected_output")
-_LOOK_ALIKE = "Redaction hid where the output differs from the expected one."
+_LOOK_ALIKE = "Redaction hid whether the output differs from the expected one."
 
 
 def screening(fill: Fill | None, store: Store | None, *, is_users_own: bool) -> Fill | None:
@@ -43,7 +44,8 @@ def screened_item(privacy: Privacy, item: Item) -> Item:
     if not privacy.redacts:
         return item
     texts = {part: privacy.redact(getattr(item, part), part) for part in _TEXTS}
-    if item.output != item.expected_output and texts["output"] == texts["expected_output"]:
+    was_same = item.output == item.expected_output and REDACTED not in (item.output or "")
+    if texts["output"] == texts["expected_output"] and not was_same:
         texts["output_gap"] = _LOOK_ALIKE
     call = item.target_call
     is_of_trace = item.trace and item.id.startswith(item.trace.trace_id)

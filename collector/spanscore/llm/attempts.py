@@ -80,6 +80,8 @@ class Attempts:
                 reply = await self.backend.send(self.request, self._without | self.lane.refused)
         except TimeoutError:
             raise Failure(f"timed out after {seconds:g} s", maybe_billed=True) from None
+        if self.request.embedding:  # numbers, which a pattern could match by chance
+            return reply
         return reply._replace(text=self.lane.redactor.content(reply.text))
 
     def _diagnose(self, failure: Failure) -> ModelError:

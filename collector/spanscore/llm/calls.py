@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from spanscore.errors import SpanscoreError
+from spanscore.trace.privacy import Privacy
 
 MOCK = "mock"
 
@@ -100,6 +101,9 @@ class Call(NamedTuple):
 
 class Ledger(Protocol):
     """Where replies and spending are kept. Any method may block, and any thread may call it."""
+
+    def privacy(self) -> Privacy:
+        """What no model may be sent."""
 
     def lookup(self, key: str, endpoint: str | None) -> Reply | None:
         """A stored reply from this endpoint, or with None from any."""

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic, sleep
 
 from spanscore.llm.attempts import Attempts, Backend
@@ -40,6 +40,7 @@ class Client:
         self._offline = offline
         self._concurrency = concurrency
         self._books = Books(ledger, concurrency)
+        self._privacy = ledger.privacy()
         self._slots = asyncio.Semaphore(concurrency)
         self._lanes: dict[Route, Lane] = {}
         self._flights: dict[tuple[str, Route], _Flight] = {}
@@ -59,6 +60,7 @@ class Client:
                 self._load(Request(model, []), route_of(model))
 
     async def ask(self, request: Request, purpose: Purpose) -> Reply:
+        request = self._redacted(request)
         self._asking += 1
         try:
             if request.model.name != MOCK:
@@ -77,9 +79,16 @@ class Client:
             sleep(0.01)
         self._books.close()
 
+    def _redacted(self, request: Request) -> Request:
+        if not self._privacy.redacts:
+            return request
+        redact = self._privacy.redact
+        messages = [{**one, "content": redact(one["content"])} for one in request.messages]
+        return replace(request, messages=messages)
+
     def _lane(self, route: Route) -> Lane:
         if route not in self._lanes:
-            self._lanes[route] = Lane(route, self._slots, self._concurrency)
+            self._lanes[route] = Lane(route, self._slots, self._concurrency, self._privacy)
         return self._lanes[route]
 
     async def _share(self, request: Request, purpose: Purpose, lane: Lane) -> Reply:
@@ -108,6 +117,8 @@ class Client:
         entry = Entry(request, purpose, lane)
         endpoint = None if self._offline else lane.route.endpoint
         if (reply := await self._books.lookup(request.key, endpoint)) is not None:
+            if not request.embedding:  # it may be older than a rule
+                reply = reply._replace(text=self._privacy.redact(reply.text))
             await self._books.note(entry.ended(reply, 0.0, cached=True))
             return reply
         if self._offline:

@@ -8,6 +8,7 @@ from time import monotonic
 from spanscore.llm.calls import Misconfigured, ModelError, Unavailable
 from spanscore.llm.redaction import Redactor
 from spanscore.llm.routes import Route
+from spanscore.trace.privacy import Privacy
 
 LONGEST_PAUSE = 120.0  # in seconds, like the next two
 MISCONFIGURED_FOR = 30.0
@@ -20,9 +21,11 @@ _LONGEST_GAP = 0.02
 
 
 class Lane:
-    def __init__(self, route: Route, slots: asyncio.Semaphore, concurrency: int) -> None:
+    def __init__(
+        self, route: Route, slots: asyncio.Semaphore, concurrency: int, privacy: Privacy
+    ) -> None:
         self.route = route
-        self.redactor = Redactor([route.key], route.address)
+        self.redactor = Redactor([route.key], route.address, privacy)
         self.refused: set[str] = set()  # parameters that the model does not take
         # Without this bound, a retry would queue behind every call that has yet to start.
         self.admission = asyncio.Semaphore(2 * concurrency)

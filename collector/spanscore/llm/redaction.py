@@ -1,9 +1,11 @@
-"""Keeps keys out of whatever is shown or stored."""
+"""Keeps keys, and what privacy rules name, out of whatever is shown or stored."""
 
 import os
 import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
+
+from spanscore.trace.privacy import NO_RULES, Privacy
 
 _HIDDEN = "[hidden]"
 _SECRET_VARIABLES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
@@ -17,7 +19,10 @@ _KEY_LIKE = re.compile(
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str | None], address: str | None) -> None:
+    def __init__(
+        self, secrets: Iterable[str | None], address: str | None, privacy: Privacy = NO_RULES
+    ) -> None:
+        self._privacy = privacy
         given = [*secrets, *map("".join, _IN_ADDRESS.findall(address or ""))]
         given += [text for name, text in os.environ.items() if name.endswith(_SECRET_VARIABLES)]
         keys = {form(key.strip()) for key in given if key for form in (str, quote, unquote)}
@@ -35,4 +40,4 @@ class Redactor:
         for key in self._keys:
             if len(key) >= shortest:
                 text = text.replace(key, _HIDDEN)
-        return text
+        return str(self._privacy.redact(text))

@@ -63,6 +63,8 @@ def _call(privacy: Privacy, call: EvalCallRow) -> EvalCallRow:
 def _label(privacy: Privacy, label: LabelRow) -> LabelRow:
     if label.value and label.value.startswith(('"', "[")):
         label = label._replace(value=privacy.redact(label.value))
+    if not (label.trace_id or label.session_id):
+        label = label._replace(item_id=privacy.identifier(label.item_id))
     if label.source != _FEEDBACK:
         return label
     label = label._replace(rater=privacy.identifier(label.rater, "user.id"))
@@ -97,7 +99,9 @@ def _has_text(item: ItemRow) -> bool:
 
 
 def _bare_item(item: ItemRow) -> ItemRow:
-    return item._replace(input=None, output=None, expected_output=None, prompt=None, metadata="{}")
+    """Labels know a row by what it says, so each has to say something of its own."""
+    own = orjson.dumps({} if item.trace_id else {"item_id": item.item_id}).decode()
+    return item._replace(input=None, output=None, expected_output=None, prompt=None, metadata=own)
 
 
 def _bare_score(score: ScoreRow) -> ScoreRow:

@@ -12,6 +12,7 @@ from spanscore.analysis.uploads.upload import WRITABLE, Part, Upload, Uploads
 from spanscore.evals.datasets.table import Grid
 from spanscore.evals.item import Item
 from spanscore.store.api import Changes
+from spanscore.store.privacy import in_force
 from spanscore.store.results import rows
 
 CORRECTED = "corrected"
@@ -90,11 +91,11 @@ class Cells:
     def correct(self, typed: Mapping[tuple[Part, str], str], among: list[Row]) -> None:
         """By part and row's key. To type a cell back to what it was takes the correction away."""
         by_key = {row.key: row for row in among}
-        saved = []
+        saved, redact = [], in_force(self._store).redact
         for (part, key), text in typed.items():
             was = self._uncorrected(by_key[key], part).text if key in by_key else None
             same = key in by_key and text == as_typed(was)
-            saved.append(self._shelf.row(f"{key}.{part}", None if same else text))
+            saved.append(self._shelf.row(f"{key}.{part}", None if same else redact(text)))
         self._store.save(Changes(saved=saved))
 
     def reopen(self, part: Part) -> None:

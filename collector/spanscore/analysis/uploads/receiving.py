@@ -12,11 +12,13 @@ from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from unicodedata import normalize
 
-from spanscore.analysis.uploads import bbq
+from spanscore.analysis.uploads import bbq, screening
 from spanscore.analysis.uploads.upload import Choices, Kind, Upload, Uploads
 from spanscore.errors import DataError, SpanscoreError
 from spanscore.evals.wording import counted
 from spanscore.otlp.files import looks_like_traces
+from spanscore.store.privacy import in_force
+from spanscore.trace.privacy import Privacy
 
 MAX_BYTES = 100_000_000
 MAX_FILES = MAX_UPLOADS = 200
@@ -52,7 +54,10 @@ def place_for(folder: Path, name: str) -> Path:
 
 def keep(uploads: Uploads, folder: Path, choices: Choices, *, sample: bool = False) -> list[Upload]:
     """An upload for each spreadsheet, and one for all the files of each other kind."""
-    groups = _grouped(sorted(folder.iterdir()))
+    arrived = sorted(folder.iterdir())
+    if not sample and (privacy := in_force(uploads.store)):
+        arrived = _screened(privacy, arrived, folder / ".screened")
+    groups = _grouped(arrived)
     if not groups:
         raise DataError("Choose a file with the rows to grade.")
     with uploads.lock:
@@ -74,6 +79,25 @@ def _keep(
         shutil.move(path, uploads.folder(upload))
     uploads.shelf.put(upload.id, upload)
     return upload
+
+
+def _screened(privacy: Privacy, paths: Sequence[Path], folder: Path) -> list[Path]:
+    folder.mkdir()
+    try:
+        for path in paths:
+            for name, pieces in screening.copies(privacy, _kind(path), path):
+                with place_for(folder, _hidden(privacy, name)).open(
+                    "w", encoding="utf-8", newline=""
+                ) as copy:
+                    copy.writelines(pieces)
+    except DataError as error:
+        said = privacy.redact(str(error).replace(f"{folder.parent}/", ""))
+        raise DataError(f"Nothing was kept. {said}") from None
+    return sorted(folder.iterdir())
+
+
+def _hidden(privacy: Privacy, name: str) -> str:
+    return f"{privacy.redact(Path(name).stem)}{Path(name).suffix}"
 
 
 def _grouped(paths: Sequence[Path]) -> list[tuple[Kind, list[Path]]]:

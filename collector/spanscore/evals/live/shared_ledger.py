@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from spanscore.evals.supervision.calling import THREADS, Caller
 from spanscore.llm.calls import Call, Purpose, Reply
+from spanscore.trace.privacy import Privacy
 
 if TYPE_CHECKING:
     from spanscore.evals.ledger import StoreLedger
@@ -20,6 +21,10 @@ class RemoteLedger:
 
     def __init__(self, pipe: Connection) -> None:
         self._caller = Caller(pipe)
+
+    def privacy(self) -> Privacy:
+        rules: Privacy = self._call("privacy")
+        return rules
 
     def lookup(self, key: str, endpoint: str | None) -> Reply | None:
         reply: Reply | None = self._call("lookup", key, endpoint)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from spanscore.errors import DataError, SpanscoreError
 from spanscore.evals import lake_merritt, reextraction
 from spanscore.evals.item import Item
 from spanscore.evals.packs import Pack
+from spanscore.evals.privacy import screened_item
 from spanscore.evals.runs import reading
 from spanscore.evals.runs.data import Data
 from spanscore.evals.runs.job import Job
@@ -17,6 +19,8 @@ from spanscore.evals.wording import counted, left_unsettled
 from spanscore.otlp.files import read_trace_files
 from spanscore.otlp.finding import expand
 from spanscore.store.api import Store
+from spanscore.store.privacy import in_force
+from spanscore.trace.privacy import Privacy
 from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
 
@@ -62,13 +66,21 @@ class Gathering:
             if unused:
                 self.warnings.append(f"No item has the id of {counted(unused, 'output')}.")
         self._check_expected_outputs(items)
-        data.items = items
+        # Now, since the store takes their traces. Rows wait until a target has seen them.
+        data.items = [
+            screened_item(self._privacy, item) if self._privacy and item.trace else item
+            for item in items
+        ]
         data.repeats = range(job.repeats or self._pack.repeats)
         if len(data.repeats) > 1 and not can_repeat(data):
             if job.repeats:
                 raise SpanscoreError("--repeats is for a dataset's rows. A trace happened once.")
             data.repeats = range(1)
         return data
+
+    @cached_property
+    def _privacy(self) -> Privacy:
+        return in_force(self._store)
 
     def _trace_reader(self, paths: list[Path], more: list[Batch]) -> Callable[[], Iterable[Batch]]:
         problems: list[str] = []
@@ -86,7 +98,7 @@ class Gathering:
             if (first := next(traces, None)) is None:
                 why = "as said above" if problems else "but only log records"
                 raise DataError(f"There are no spans to score, {why}.")
-            return chain([first], traces)
+            return map(self._privacy.applied_to, chain([first], traces))
 
         # The first reading comes now, so that files with nothing in them make no run.
         readings = [read()]

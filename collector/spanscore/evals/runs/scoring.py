@@ -12,12 +12,12 @@ from spanscore.evals import generation, scoring
 from spanscore.evals.concurrency import Waiter, result_of
 from spanscore.evals.pace import Pace
 from spanscore.evals.pipeline import Options
+from spanscore.evals.privacy import Fill, screening
 from spanscore.evals.result import Scored
 from spanscore.evals.runs.data import Data, Piece
 from spanscore.evals.supervision.batch import Supervision
 
 Done = tuple[Piece, list[Scored]]
-Fill = Callable[[Sequence[Scored], Waiter], list[Scored]]
 
 LIKELY_OUTPUT_BYTES = 800
 
@@ -31,7 +31,7 @@ def scored_pieces(data: Data, options: Options) -> Generator[Done, None, None]:
     with ExitStack() as opened:
         supervision = opened.enter_context(Supervision(data.scorer_timeout))
         options = replace(options, score_with=supervision.score_items)
-        fill = _filler(data, options, opened)
+        fill = screening(_filler(data, options, opened), data.store, is_users_own=bool(pack.target))
 
         def score(piece: Piece, waiter: Waiter) -> Done:
             selected = fill(piece.selected, waiter) if fill else piece.selected

@@ -24,6 +24,8 @@ from spanscore.evals.untraced import Untraced
 from spanscore.llm.environment import load_env
 from spanscore.llm.redaction import Redactor
 from spanscore.store.api import Store
+from spanscore.store.privacy import in_force
+from spanscore.trace.privacy import NO_RULES
 from spanscore.trace.trace import Trace
 
 _LOOP = "spanscore-target"
@@ -39,8 +41,9 @@ class Answerer:
         load_env()
         self._target, self._options = pack.target, options
         self._stages = [stage.name for stage in pack.stages]
+        address = (pack.target.spec.url or "").partition("?")[0]
         self._redactor = Redactor(
-            pack.target.secrets, (pack.target.spec.url or "").partition("?")[0]
+            pack.target.secrets, address, in_force(store) if store else NO_RULES
         )
         self._account = Account(pack.target, options, store)
         self._slots = asyncio.Semaphore(options.concurrency)
