@@ -107,6 +107,9 @@ def serve(
     no_content: Annotated[
         bool, typer.Option("--no-content", help="Keep no messages, arguments or results.")
     ] = False,
+    reset_privacy: Annotated[
+        bool, typer.Option("--reset-privacy", help="Drop the rules of earlier starts.")
+    ] = False,
     retain: Annotated[float | None, _period("Delete unlabelled traces after this long.")] = None,
     retain_plain: Annotated[
         float | None, _period("Delete traces with no agent work after this long.")
@@ -158,7 +161,12 @@ def serve(
             trusts_browser_packs=trust_browser_packs,
             scores=not no_scoring,
             access=Access(tls_cert, tls_key, public_url, allow_origin or ()),
-            privacy=Privacy(redact_key or (), redact_pattern or (), keeps_content=not no_content),
+            privacy=Privacy(
+                redact_key or (),
+                redact_pattern or (),
+                keeps_content=not no_content,
+                replaces=reset_privacy,
+            ),
             retention=Retention(retain, retain_plain, max_size),
             forwarding=Forwarding(forward or (), forward_scores or ()),
         )
@@ -170,7 +178,8 @@ def serve(
             names = one_line(", ".join(addresses.packs)) or "no pack"
             print(
                 f"spanscore is ready at {addresses.http}\n"
-                f"It keeps traces in {db}, and scores them with {names}.\n\n"
+                f"It keeps traces in {db}, and scores them with {names}.\n"
+                f"{one_line(addresses.privacy)}\n\n"
                 "Point an agent at it:\n\n"
                 f"  export OTEL_EXPORTER_OTLP_ENDPOINT={addresses.http}\n"
                 "  export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n\n"

@@ -52,6 +52,7 @@ class Addresses(NamedTuple):
     http: str
     grpc: str | None
     packs: list[str]  # that score what is sent there
+    privacy: str  # the rules in force, in words
 
 
 @asynccontextmanager
@@ -111,7 +112,9 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
         await parts.enter_async_context(serving(app, listener, options))
         parts.push_async_callback(asyncio.to_thread, background.close)  # while it can still save
         gc.freeze()  # what has been made so far stays, and need not be looked at again
-        yield Addresses(url, grpc_url, [pack.name for pack in scoring.packs])
+        yield Addresses(
+            url, grpc_url, [pack.name for pack in scoring.packs], privacy.in_words(options.privacy)
+        )
 
 
 async def until_signalled() -> None:
