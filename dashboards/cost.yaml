@@ -1,9 +1,5 @@
 title: Cost and latency
 
-with:
-  calls: |
-    SELECT c.*, t.start_time FROM llm_calls c JOIN shown_traces t USING (trace_id)
-
 panels:
   - title: Totals
     type: figures
@@ -16,10 +12,10 @@ panels:
           llm_call_count > 0 AND cost_usd IS NULL), 0)
         ) AS "Cost note",
         avg(cost_usd) AS "Cost per trace", coalesce(sum(llm_call_count), 0) AS "Model calls",
-        median(duration_ms) AS "Median latency",
-        quantile_cont(duration_ms, 0.95) AS "95th percentile",
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[1] AS "Median latency",
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[2] AS "95th percentile",
         {'where': 'duration_ms >= ' || floor("95th percentile")} AS "95th percentile link",
-        quantile_cont(duration_ms, 0.99) AS "99th percentile",
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[3] AS "99th percentile",
         {'where': 'duration_ms >= ' || floor("99th percentile")} AS "99th percentile link"
       FROM shown_traces
 
@@ -29,8 +25,8 @@ panels:
     empty: No model call in this range has a known cost.
     sql: |
       WITH spent AS (
-        SELECT time_bucket($bucket::INTERVAL, start_time) AS time, model, sum(cost_usd) AS cost
-        FROM calls WHERE cost_usd IS NOT NULL GROUP BY ALL
+        SELECT bucket AS time, model, sum(cost_usd) AS cost
+        FROM shown_llm_calls WHERE cost_usd IS NOT NULL GROUP BY ALL
       ), top AS (SELECT model AS name FROM spent GROUP BY model ORDER BY sum(cost) DESC, 1 LIMIT 7)
       SELECT time, coalesce(name, 'other models') AS series, sum(cost) AS cost,
         {model: name} AS link
@@ -40,10 +36,10 @@ panels:
     type: lines
     units: {median: ms, 95th percentile: ms, 99th percentile: ms}
     sql: |
-      SELECT time_bucket($bucket::INTERVAL, start_time) AS time, median(duration_ms) AS median,
-        quantile_cont(duration_ms, 0.95) AS "95th percentile",
+      SELECT bucket AS time, quantile_cont(duration_ms, [0.5, 0.95, 0.99])[1] AS median,
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[2] AS "95th percentile",
         {'where': 'duration_ms >= ' || floor("95th percentile")} AS "95th percentile link",
-        quantile_cont(duration_ms, 0.99) AS "99th percentile",
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[3] AS "99th percentile",
         {'where': 'duration_ms >= ' || floor("99th percentile")} AS "99th percentile link"
       FROM shown_traces GROUP BY time
 
@@ -61,8 +57,9 @@ panels:
         sum(input_tokens) AS "Input tokens", sum(output_tokens) AS "Output tokens",
         sum(cache_read_tokens) / nullif(sum(input_tokens), 0) AS "Read from cache",
         sum(cost_usd) AS "Cost", count(*) FILTER (cost_usd IS NULL) AS "Calls of unknown cost",
-        median(duration_ms) AS "Median", quantile_cont(duration_ms, 0.95) AS "95th percentile"
-      FROM calls GROUP BY model ORDER BY "Cost" DESC, "Calls" DESC, model LIMIT 30
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[1] AS "Median",
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[2] AS "95th percentile"
+      FROM shown_llm_calls GROUP BY model ORDER BY "Cost" DESC, "Calls" DESC, model LIMIT 30
 
   - title: Slowest traces
     type: traces
@@ -89,8 +86,9 @@ panels:
     sql: |
       SELECT coalesce(version, 'No version') AS "Version", service AS "Service",
         {service: service, version: version} AS link, count(*) AS "Traces",
-        avg(cost_usd) AS "Cost per trace", median(duration_ms) AS "Median",
-        quantile_cont(duration_ms, 0.95) AS "95th percentile"
+        avg(cost_usd) AS "Cost per trace",
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[1] AS "Median",
+        quantile_cont(duration_ms, [0.5, 0.95, 0.99])[2] AS "95th percentile"
       FROM shown_traces GROUP BY service, version ORDER BY min(start_time) DESC, 1 LIMIT 10
 
   - title: Costliest users

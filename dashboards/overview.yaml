@@ -16,8 +16,8 @@ panels:
         true AS "Traces that pass link",
         count(*) AS "Traces", true AS "Traces link",
         format('{:,} incomplete', nullif(count(*) FILTER (NOT complete), 0)) AS "Traces note",
-        median(duration_ms) AS "Median latency",
-        quantile_cont(duration_ms, 0.95) AS "95th percentile",
+        quantile_cont(duration_ms, [0.5, 0.95])[1] AS "Median latency",
+        quantile_cont(duration_ms, [0.5, 0.95])[2] AS "95th percentile",
         {'where': 'duration_ms >= ' || floor("95th percentile")} AS "95th percentile link",
         sum(input_tokens::HUGEINT + output_tokens) AS "Tokens",
         format('unknown for {:,} of the traces', nullif(count(*) FILTER (
@@ -32,7 +32,7 @@ panels:
   - title: Traffic
     type: bars
     sql: |
-      SELECT time_bucket($bucket::INTERVAL, start_time) AS time,
+      SELECT bucket AS time,
         count(*) FILTER (outcome = 'failed') AS failed,
         count(*) FILTER (outcome = 'error') AS error,
         count(*) FILTER (outcome = 'passed') AS passed,
@@ -44,11 +44,16 @@ panels:
     type: traces
     empty: No stage failed in this range.
     sql: |
-      WITH latest AS (
+      WITH failing AS (  -- by `first_seen`, the scores are found without a scan
+        SELECT trace_id, first_seen, start_time, input, name FROM internal.traces SEMI JOIN (
+          SELECT trace_id, start_time FROM shown_verdicts WHERE outcome IN ('failed', 'error')
+          ORDER BY start_time DESC, trace_id LIMIT 6
+        ) USING (trace_id, start_time)
+      ), latest AS (
         SELECT trace_id, coalesce(blamed_span_id, span_id) AS span_id, start_time, outcome,
           left(coalesce(nullif(input, ''), name), 200) AS title, left(reason, 300) AS note, stage
         FROM (
-          FROM shown_scores
+          FROM internal.scores JOIN failing USING (first_seen, trace_id) WHERE newest
           UNION ALL BY NAME  -- a session's score shows on its last turn
           SELECT t.*, s.span_id, s.blamed_span_id, s.outcome, s.reason, s.stage
           FROM shown_sessions s JOIN shown_traces t USING (session_id)
@@ -65,36 +70,29 @@ panels:
     type: outcomes
     empty: No trace in this range has been scored.
     sql: |
-      SELECT stage AS name, pack AS note, passed, failed, skipped, errors, count(*) AS traces,
+      SELECT stage AS name, pack AS note, passed, failed, skipped, errors, sum(traces) AS traces,
         {pack: pack, stage: stage} AS link
-      FROM shown_tallies
+      FROM shown_stages
       GROUP BY pack, stage, passed, failed, skipped, errors ORDER BY pack, stage
 
   - title: Latest traces
     type: traces
     units: {latency: ms, cost: usd}
     sql: |
-      WITH latest AS MATERIALIZED (
-        SELECT trace_id FROM shown_traces ORDER BY start_time DESC, trace_id LIMIT 8
-      )
       SELECT trace_id, start_time, outcome,
         left(coalesce(nullif(input, ''), name), 200) AS title,
         if(complete, '', 'Incomplete. ') || left(coalesce(nullif(output, ''), '–'), 200) AS note,
         duration_ms AS latency, cost_usd AS cost
-      FROM traces JOIN latest USING (trace_id) LEFT JOIN (
-        SELECT trace_id,
-          arg_min(outcome, list_position(['failed', 'error', 'passed', 'skipped'], outcome)) AS outcome
-        FROM latest_scores JOIN latest USING (trace_id) GROUP BY trace_id
-      ) USING (trace_id)
-      ORDER BY start_time DESC, trace_id
+      FROM shown_verdicts ORDER BY start_time DESC, trace_id LIMIT 8
 
   - title: Latency
     type: lines
     width: third
     units: {median: ms, 95th percentile: ms}
     sql: |
-      SELECT time_bucket($bucket::INTERVAL, start_time) AS time,
-        median(duration_ms) AS median, quantile_cont(duration_ms, 0.95) AS "95th percentile",
+      SELECT bucket AS time,
+        quantile_cont(duration_ms, [0.5, 0.95])[1] AS median,
+        quantile_cont(duration_ms, [0.5, 0.95])[2] AS "95th percentile",
         {'where': 'duration_ms >= ' || floor("95th percentile")} AS "95th percentile link"
       FROM shown_traces GROUP BY time
 
@@ -103,7 +101,7 @@ panels:
     width: third
     empty: No trace in this range reports its tokens.
     sql: |
-      SELECT time_bucket($bucket::INTERVAL, start_time) AS time,
+      SELECT bucket AS time,
         sum(input_tokens) AS input, sum(output_tokens) AS output
       FROM shown_traces GROUP BY time
 
@@ -113,5 +111,5 @@ panels:
     units: {cost: usd}
     empty: No trace in this range has a known cost.
     sql: |
-      SELECT time_bucket($bucket::INTERVAL, start_time) AS time, sum(cost_usd) AS cost
+      SELECT bucket AS time, sum(cost_usd) AS cost
       FROM shown_traces GROUP BY time

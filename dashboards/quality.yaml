@@ -16,8 +16,7 @@ panels:
     about: The band is the 95% interval.
     empty: No trace in this range has passed or failed.
     sql: |
-      SELECT time_bucket($bucket::INTERVAL, start_time) AS time,
-        passed, failed, skipped, errors, count(*) AS traces
+      SELECT bucket AS time, passed, failed, skipped, errors, count(*) AS traces
       FROM verdicts GROUP BY ALL
 
   - title: Failures by stage
@@ -39,10 +38,10 @@ panels:
     about: The stage with the most failures comes first.
     empty: No trace in this range has been scored.
     sql: |
-      SELECT stage AS name, pack AS note, passed, failed, skipped, errors, count(*) AS traces,
+      SELECT stage AS name, pack AS note, passed, failed, skipped, errors, sum(traces) AS traces,
         {pack: pack, stage: stage} AS link
-      FROM shown_tallies GROUP BY pack, stage, passed, failed, skipped, errors
-      ORDER BY sum(failed * count(*)) OVER (PARTITION BY pack, stage) DESC, pack, stage
+      FROM shown_stages GROUP BY pack, stage, passed, failed, skipped, errors
+      ORDER BY sum(failed * sum(traces)) OVER (PARTITION BY pack, stage) DESC, pack, stage
 
   - title: Why stages fail
     type: categories
@@ -89,9 +88,9 @@ panels:
     empty: No stage failed in this range.
     sql: |
       WITH tallies AS (
-        SELECT pack, stage, version, passed, failed, skipped, errors, count(*) AS traces,
-          min(start_time) AS since
-        FROM shown_tallies GROUP BY ALL
+        SELECT pack, stage, version, passed, failed, skipped, errors, sum(traces) AS traces,
+          min(since) AS since
+        FROM shown_stages GROUP BY ALL
       ), ranked AS (
         SELECT *, sum(failed * traces) OVER (PARTITION BY pack, stage) AS failures,
           min(since) OVER (PARTITION BY version) AS released

@@ -1,9 +1,5 @@
 title: Tools
 
-with:
-  calls: |
-    SELECT c.*, t.start_time FROM tool_calls c JOIN shown_traces t USING (trace_id)
-
 panels:
   - title: Totals
     type: figures
@@ -15,17 +11,17 @@ panels:
         {'where': 'trace_id IN (SELECT trace_id FROM tool_calls WHERE error)'}
           AS "Failed calls link",
         "Failed calls" / nullif(count(*), 0) AS "Share that fail",
-        median(duration_ms) AS "Median duration",
-        quantile_cont(duration_ms, 0.95) AS "95th percentile"
-      FROM calls
+        quantile_cont(duration_ms, [0.5, 0.95])[1] AS "Median duration",
+        quantile_cont(duration_ms, [0.5, 0.95])[2] AS "95th percentile"
+      FROM shown_tool_calls
 
   - title: Calls by tool
     type: bars
     empty: No tool was called in this range.
     sql: |
       WITH counted AS (
-        SELECT time_bucket($bucket::INTERVAL, start_time) AS time, name, count(*) AS calls
-        FROM calls GROUP BY ALL
+        SELECT bucket AS time, name, count(*) AS calls
+        FROM shown_tool_calls GROUP BY ALL
       ), top AS (SELECT name AS tool FROM counted GROUP BY name ORDER BY sum(calls) DESC, name LIMIT 7)
       SELECT time, coalesce(tool, 'other tools') AS series, sum(calls) AS calls, {tool: tool} AS link
       FROM counted LEFT JOIN top ON name = tool GROUP BY time, tool ORDER BY tool
@@ -34,9 +30,9 @@ panels:
     type: bars
     empty: No tool call failed in this range.
     sql: |
-      WITH failed AS (FROM calls WHERE error),
+      WITH failed AS (FROM shown_tool_calls WHERE error),
       top AS (SELECT name AS tool FROM failed GROUP BY name ORDER BY count(*) DESC, name LIMIT 7)
-      SELECT time_bucket($bucket::INTERVAL, start_time) AS time,
+      SELECT bucket AS time,
         coalesce(tool, 'other tools') AS series, count(*) AS failures,
         {'where': 'trace_id IN (SELECT trace_id FROM tool_calls WHERE error'
           || coalesce(' AND name = ''' || replace(tool, '''', '''''') || '''', '') || ')'} AS link
@@ -54,9 +50,10 @@ panels:
         if("Failed" > 0, {'where': 'trace_id IN (SELECT trace_id FROM tool_calls WHERE error'
           || ' AND name = ''' || replace(name, '''', '''''') || ''')'}, NULL) AS "Failed link",
         "Failed" / count(*) AS "Share that fail",
-        median(duration_ms) AS "Median", quantile_cont(duration_ms, 0.95) AS "95th percentile",
+        quantile_cont(duration_ms, [0.5, 0.95])[1] AS "Median",
+        quantile_cont(duration_ms, [0.5, 0.95])[2] AS "95th percentile",
         sum(duration_ms) AS "Total time"
-      FROM calls GROUP BY name ORDER BY "Failed" DESC, "Calls" DESC, name LIMIT 30
+      FROM shown_tool_calls GROUP BY name ORDER BY "Failed" DESC, "Calls" DESC, name LIMIT 30
 
   - title: Latest failed calls
     type: traces
@@ -64,7 +61,7 @@ panels:
     units: {duration: ms}
     sql: |
       WITH latest AS MATERIALIZED (
-        SELECT trace_id, position, start_time FROM calls WHERE error
+        SELECT trace_id, position, start_time FROM shown_tool_calls WHERE error
         ORDER BY start_time DESC, trace_id, position LIMIT 6
       )
       SELECT trace_id, span_id, latest.start_time, 'failed' AS outcome, c.name AS title,
@@ -83,4 +80,4 @@ panels:
     sql: |
       SELECT trace_id, span_id, start_time, name AS title, left(arguments::TEXT, 200) AS note,
         duration_ms AS duration
-      FROM calls WHERE duration_ms IS NOT NULL ORDER BY duration_ms DESC, trace_id LIMIT 6
+      FROM shown_tool_calls WHERE duration_ms IS NOT NULL ORDER BY duration_ms DESC, trace_id LIMIT 6

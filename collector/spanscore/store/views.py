@@ -7,8 +7,10 @@ def timestamp(nanoseconds: str) -> str:
 
 
 # The traces that pages show by default: no health check, unless a stage did not skip it.
+# The first is a condition on `traces`, and the second a quicker one on `internal.traces`.
 OF_INTEREST = """(agent_span_count > 0 OR trace_id IN (
-    SELECT trace_id FROM latest_scores WHERE agent_span_count = 0 AND outcome <> 'skipped'))"""
+    SELECT trace_id FROM internal.traces WHERE agent_span_count = 0 AND verdict <> 'skipped'))"""
+ROW_OF_INTEREST = "(agent_span_count > 0 OR coalesce(verdict <> 'skipped', false))"
 
 _SPAN = f"""
     s.trace_id, s.span_id, s.parent_span_id, s.name, s.kind, s.otel_kind, s.service,
@@ -18,7 +20,7 @@ _SPAN = f"""
     s.status, s.status_message, s.attributes, s.events, s.links, s.resource, s.scope,
     s.start_ns AS start_time_unix_nano, s.end_ns AS end_time_unix_nano, s.trace_state, s.flags,
     s.dropped_attributes_count, s.dropped_events_count, s.dropped_links_count"""
-_TRACE = "t.* EXCLUDE (first_seen, start_ns, answered, verdict, tallies)"
+TRACE_COLUMNS = "t.* EXCLUDE (first_seen, start_ns, answered, verdict, tallies)"
 _VERDICT = f"""
     c.outcome, c.score, c.label, c.reason, c.blamed_span_id, c.skipped_for, c.details,
     {timestamp("c.scored_ns")} AS scored_at"""
@@ -26,6 +28,7 @@ _SCORE = f"c.run_id, c.pack, c.pack_version, c.stage, c.item_id, c.repeat, {_VER
 _NEWEST = """
     internal.traces t JOIN internal.scores c
     ON c.first_seen = t.first_seen AND c.trace_id = t.trace_id AND c.newest"""
+LATEST_SCORES = f"SELECT {TRACE_COLUMNS}, c.span_id, {_SCORE} FROM {_NEWEST}"
 _TURN = "FILTER (agent_span_count > 0)"
 _FIRST, _LAST = "ORDER BY start_ns, trace_id", "ORDER BY start_ns DESC, trace_id DESC"
 _FIRST_TURN = "ORDER BY agent_span_count = 0, start_ns, trace_id"
@@ -38,6 +41,7 @@ def _known_total(column: str, type_: str) -> str:
     return f"if({lacking}, NULL, try_cast(sum({column}) AS {type_})) AS {column}"
 
 
+_OF_SESSION = "c.trace_id IS NULL AND c.newest"
 _SESSIONS = f"""
     SELECT session_id, any_value(user_id {_FIRST}) AS user_id,
         any_value(service {_FIRST_TURN}) AS service,
@@ -52,7 +56,10 @@ _SESSIONS = f"""
         {_known_total("input_tokens", "BIGINT")}, {_known_total("output_tokens", "BIGINT")},
         {_known_total("cost_usd", "DOUBLE")},
         bool_or(error) AS error, bool_and(complete) AS complete, bool_or(truncated) AS truncated
-    FROM internal.traces WHERE session_id IS NOT NULL GROUP BY session_id"""
+    FROM internal.traces WHERE session_id {{}} GROUP BY session_id"""
+_SCORED_SESSIONS = _SESSIONS.format(
+    f"IN (SELECT session_id FROM internal.scores c WHERE {_OF_SESSION})"
+)
 
 # What a label is about, whichever run or judge saw it. A row goes by what a judge would be shown.
 _SUBJECT = """CASE
@@ -68,10 +75,10 @@ VIEWS = {
         SELECT trace_id, span_id, time, event_name, body, attributes,
             severity_number, severity_text, service, resource, scope
         FROM internal.logs""",
-    "traces": f"SELECT {_TRACE} FROM internal.traces t",
+    "traces": f"SELECT {TRACE_COLUMNS} FROM internal.traces t",
     "tool_calls": "SELECT * EXCLUDE (first_seen) FROM internal.tool_calls",
     "llm_calls": "SELECT * EXCLUDE (first_seen) FROM internal.llm_calls",
-    "sessions": _SESSIONS,
+    "sessions": _SESSIONS.format("IS NOT NULL"),
     "runs": f"""
         SELECT run_id, pack, pack_version, live, source, {timestamp("started_ns")} AS started_at,
             {timestamp("finished_ns")} AS finished_at, summary, request,
@@ -100,12 +107,12 @@ VIEWS = {
     "eval_calls": f"""
         SELECT * EXCLUDE (started_ns), {timestamp("started_ns")} AS time
         FROM internal.eval_calls""",
-    "latest_scores": f"SELECT {_TRACE}, c.span_id, {_SCORE} FROM {_NEWEST}",
-    "scored_traces": f"SELECT {_TRACE}, {_SCORE} FROM {_NEWEST} WHERE c.span_id IS NULL",
+    "latest_scores": LATEST_SCORES,
+    "scored_traces": f"SELECT {TRACE_COLUMNS}, {_SCORE} FROM {_NEWEST} WHERE c.span_id IS NULL",
     "scored_spans": f"""
         SELECT {_SPAN}, c.session_id, {_SCORE} FROM {_NEWEST} JOIN internal.spans s
         ON s.trace_id = t.trace_id AND s.span_id = coalesce(c.span_id, t.root_span_id)""",
     "scored_sessions": f"""
-        SELECT s.*, c.span_id, {_SCORE} FROM ({_SESSIONS}) s JOIN internal.scores c
-        ON c.session_id = s.session_id AND c.trace_id IS NULL AND c.newest""",
+        SELECT s.*, c.span_id, {_SCORE} FROM ({_SCORED_SESSIONS}) s JOIN internal.scores c
+        ON c.session_id = s.session_id AND {_OF_SESSION}""",
 }

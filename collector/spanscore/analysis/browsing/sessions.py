@@ -18,7 +18,7 @@ def latest_sessions(store: Store, start: int, limit: int) -> list[dict[str, Any]
         "SELECT s.* REPLACE (left(input, 300) AS input, left(output, 300) AS output), outcome"
         f" FROM (FROM sessions WHERE {these}) s LEFT JOIN ("
         f"SELECT session_id, {OVERALL_SQL} AS outcome FROM internal.scores"
-        f" WHERE newest AND {these} GROUP BY 1) USING (session_id)",
+        f" WHERE newest AND session_id IN {among('ids')} GROUP BY 1) USING (session_id)",
         {"ids": as_list(ids)},
     )
     return sorted(table.to_pylist(), key=lambda row: ids.index(row["session_id"]))

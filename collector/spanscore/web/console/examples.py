@@ -13,7 +13,7 @@ SELECT stage AS name, passed, failed, skipped, errors, count(*) AS traces
 FROM shown_tallies GROUP BY ALL ORDER BY ALL""",
     "The tools that fail most": """\
 SELECT name, count_if(error) AS failures
-FROM tool_calls JOIN (SELECT trace_id FROM shown_traces) USING (trace_id)
+FROM shown_tool_calls
 GROUP BY name ORDER BY failures DESC LIMIT 10""",
     "Traces over time, by service": """\
 SELECT time_bucket($bucket::INTERVAL, start_time) AS time,

@@ -29,6 +29,9 @@ _ROWS = {
     "shown_sessions": "The newest scores of sessions in the range.",
     "shown_verdicts": "Those traces, each with its overall outcome.",
     "shown_tallies": "For each trace or session and stage, how many scores had each outcome.",
+    "shown_stages": "Those tallies, with how many traces or sessions had each.",
+    "shown_tool_calls": "The tool calls of the traces in the range.",
+    "shown_llm_calls": "Their model requests.",
     "shown_corrections": "Each stage’s pass rate, corrected by labels.",
     "shown_intake": "The collector’s counters, for each bucket of time.",
 }

@@ -1,6 +1,7 @@
 """Running a dashboard's queries."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from spanscore.web.dashboards.vitals import Vitals
 
 MAX_ROWS = 1000
 TIMEOUT_SECONDS = 10
+_PANELS_AT_A_TIME = 2  # planning a query takes one core, and often longer than running it
 
 _TYPES: dict[PanelType, Callable[[list[Record], Units, Scope], Any]] = {
     "figures": panels.figures,
@@ -60,9 +62,12 @@ class Source:
 
 def fill(dashboard: Dashboard, source: Source) -> list[FilledPanel]:
     """Run every panel. One that is broken gives its error, and spares the rest."""
-    return [
-        _filled(placed, dashboard.query_of(placed.panel), source) for placed in dashboard.panels
-    ]
+
+    def filled(placed: Placed) -> FilledPanel:
+        return _filled(placed, dashboard.query_of(placed.panel), source)
+
+    with ThreadPoolExecutor(_PANELS_AT_A_TIME, "panel") as pool:
+        return list(pool.map(filled, dashboard.panels))
 
 
 def _filled(placed: Placed, query: str, source: Source) -> FilledPanel:

@@ -3,19 +3,24 @@
 import re
 from collections.abc import Mapping
 
-from spanscore.store.views import OF_INTEREST
+from spanscore.store.verdicts import COUNTED_AS
+from spanscore.store.views import LATEST_SCORES, ROW_OF_INTEREST, TRACE_COLUMNS
 
 FILTERS = ("service", "environment", "version")
 
 FILTERED = " AND ".join(f"(${name}::TEXT IS NULL OR {name} = ${name}::TEXT)" for name in FILTERS)
-_SHOWN = f"start_time >= $start AND start_time < $end AND {FILTERED} AND {OF_INTEREST}"
-_COUNTS = {"passed": "passed", "failed": "failed", "skipped": "skipped", "errors": "error"}
-_EACH = ", ".join(f"(outcome = '{outcome}')::INT AS {name}" for name, outcome in _COUNTS.items())
-_SUMS = ", ".join(f"count_if(outcome = '{one}')::INT AS {name}" for name, one in _COUNTS.items())
-_OF = f"pack, stage, start_time, {', '.join(FILTERS)}"
-# Grouping by trace takes four times as long, so only the stages that need it are grouped.
-_SEVERAL = """(SELECT DISTINCT pack, stage FROM scores WHERE span_id IS NOT NULL OR repeat > 0)
-    USING (pack, stage)"""
+_SHOWN = f"start_time >= $start AND start_time < $end AND {FILTERED} AND {ROW_OF_INTEREST}"
+_TRACES = f"internal.traces t WHERE {_SHOWN}"
+# As time_bucket gives it, in a third of the time. It holds for no time before the range.
+_BUCKET = """make_timestamptz(epoch_us(start_time)
+    - (epoch_us(start_time) - epoch_us(time_bucket($bucket::INTERVAL, $start::TIMESTAMPTZ)))
+    % epoch_us($bucket::INTERVAL)) AS bucket"""
+_OF = ", ".join(FILTERS)
+_TALLY = f"pack, stage, {_OF}, {', '.join(COUNTED_AS)}"
+_COUNTS = ", ".join(f"tally[{at}]::INT AS {name}" for at, name in enumerate(COUNTED_AS, 3))
+_SUMS = ", ".join(f"count_if(outcome = '{one}')::INT AS {name}" for name, one in COUNTED_AS.items())
+_OF_SESSIONS = f"""SELECT pack, stage, start_time, {_OF}, {_SUMS} FROM shown_sessions
+    GROUP BY session_id, pack, stage, start_time, {_OF}"""
 _INTAKE = """[{"time": "TIMESTAMPTZ", "seconds": "DOUBLE", "spans": "BIGINT", "logs": "BIGINT",
     "rejected": "BIGINT", "refused": "BIGINT", "backlog": "BIGINT"}]"""
 _CORRECTIONS = """[{"pack": "TEXT", "stage": "TEXT", "task": "TEXT", "items": "BIGINT",
@@ -24,24 +29,39 @@ _CORRECTIONS = """[{"pack": "TEXT", "stage": "TEXT", "task": "TEXT", "items": "B
 _SCORE = "run_id, item_id, repeat, pack, stage, outcome, details, scored_at, start_time"
 SCORES_OF_ALL = f"SELECT {_SCORE} FROM shown_scores UNION ALL SELECT {_SCORE} FROM shown_sessions"
 
+
+def _by_stage(traces: str) -> str:
+    """These rows, once for each stage in their `tallies`."""
+    return f"""(SELECT *, tally[1] AS pack, tally[2] AS stage, {_COUNTS} FROM (
+        SELECT *, unnest(from_json(tallies, '[["TEXT"]]')) AS tally FROM ({traces})))"""
+
+
+def _calls(table: str) -> str:
+    """Joining on `first_seen` too spares reading the calls from outside the range."""
+    return f"""SELECT c.* EXCLUDE (first_seen), start_time, {_BUCKET}
+        FROM internal.{table} c JOIN internal.traces USING (first_seen, trace_id) WHERE {_SHOWN}"""
+
+
+_ALIKE = f"""SELECT tallies, {_OF}, count(*) AS traces, min(start_time) AS since
+    FROM {_TRACES} GROUP BY ALL"""
 _QUERIES = {
-    "shown_traces": f"FROM traces WHERE {_SHOWN}",
-    "shown_scores": f"FROM latest_scores WHERE {_SHOWN}",
+    "shown_traces": f"SELECT {TRACE_COLUMNS}, {_BUCKET} FROM {_TRACES}",
+    "shown_verdicts": f"SELECT {TRACE_COLUMNS}, {_BUCKET}, verdict AS outcome FROM {_TRACES}",
+    "shown_scores": f"{LATEST_SCORES} WHERE {_SHOWN}",
+    "shown_tool_calls": _calls("tool_calls"),
+    "shown_llm_calls": _calls("llm_calls"),
     "shown_sessions": f"""
         FROM scored_sessions WHERE {FILTERED} AND start_time < $end
         AND start_time + to_milliseconds(coalesce(duration_ms, 0)) >= $start""",
-    "shown_verdicts": """
-        SELECT t.*, ['failed', 'error', 'passed', 'skipped'][v.worst] AS outcome
-        FROM shown_traces t LEFT JOIN (
-            SELECT trace_id, min(CASE outcome
-                WHEN 'passed' THEN 3 WHEN 'skipped' THEN 4 WHEN 'failed' THEN 1 ELSE 2 END) AS worst
-            FROM internal.scores WHERE newest GROUP BY trace_id
-        ) v USING (trace_id)""",
     "shown_tallies": f"""
-        SELECT {_OF}, {_EACH} FROM shown_scores ANTI JOIN {_SEVERAL}
-        UNION ALL SELECT {_OF}, {_SUMS} FROM shown_scores SEMI JOIN {_SEVERAL}
-            GROUP BY trace_id, {_OF}
-        UNION ALL SELECT {_OF}, {_SUMS} FROM shown_sessions GROUP BY session_id, {_OF}""",
+        SELECT pack, stage, start_time, {_OF}, {", ".join(COUNTED_AS)} FROM internal.traces
+        JOIN {_by_stage(f"SELECT DISTINCT tallies FROM {_TRACES}")} USING (tallies) WHERE {_SHOWN}
+        UNION ALL {_OF_SESSIONS}""",
+    "shown_stages": f"""
+        SELECT {_TALLY}, sum(traces)::BIGINT AS traces, min(since) AS since FROM (
+            SELECT {_TALLY}, traces, since FROM {_by_stage(_ALIKE)}
+            UNION ALL SELECT {_TALLY}, 1, start_time FROM ({_OF_SESSIONS})
+        ) GROUP BY ALL""",
     "shown_corrections": f"""
         SELECT unnest(from_json($corrections::TEXT, '{_CORRECTIONS}'), max_depth := 2)""",
     "shown_intake": f"SELECT unnest(from_json($intake::TEXT, '{_INTAKE}'), recursive := true)",
