@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spanscore.analysis.forwarding.following import Place, Table
+from spanscore.analysis.forwarding.paging import Table
 from spanscore.otlp.signals import LOGS, TRACES, Signal
 from spanscore.store.api import Store
+from spanscore.store.following import Place
 from spanscore.store.rows import CountedRow
 from spanscore.trace.records import LogRecord, SpanRecord
 
@@ -14,8 +15,6 @@ from spanscore.trace.records import LogRecord, SpanRecord
 MOST_VERSIONS = 20
 
 _REMEMBERED_SPANS = 50_000
-_NOT_FROM_A_RUN = """revision NOT IN (
-    SELECT revision FROM internal.arrivals WHERE revision BETWEEN $first AND $last AND NOT live)"""
 
 
 class Entry(NamedTuple):
@@ -35,7 +34,6 @@ class Page(NamedTuple):
 class Feed:
     """One kind of record, for one destination."""
 
-    name: str
     noun: str
     signal: Signal
     table: Table
@@ -57,13 +55,11 @@ class Feed:
 
 
 class Logs(Feed):
-    name, noun, signal = "logs", LOGS.noun, LOGS
+    noun, signal = LOGS.noun, LOGS
     table = Table(
-        "internal.logs",
+        "logs",
         LogRecord._fields,
-        key="printf('%010d', position)",
         texts=("body", "attributes", "resource", "scope"),
-        wanted=_NOT_FROM_A_RUN,
     )
 
     def read(self, after: Place) -> Page:
@@ -74,13 +70,11 @@ class Logs(Feed):
 class Spans(Feed):
     """A span that comes back unchanged is not stored again, which ends most loops by itself."""
 
-    name, noun, signal = "spans", TRACES.noun, TRACES
+    noun, signal = TRACES.noun, TRACES
     table = Table(
-        "internal.spans",
+        "spans",
         SpanRecord._fields,
-        key="trace_id || span_id",
         texts=("name", "status_message", "attributes", "events", "links", "resource", "scope"),
-        wanted=_NOT_FROM_A_RUN,
     )
 
     def __init__(self, store: Store) -> None:

@@ -7,12 +7,12 @@ from contextlib import closing
 
 from spanscore.analysis.forwarding.destinations import Destination
 from spanscore.analysis.forwarding.feeds import Feed
-from spanscore.analysis.forwarding.following import Place
 from spanscore.analysis.forwarding.sender import Sender
 from spanscore.analysis.forwarding.status import Meters, Status
 from spanscore.errors import SpanscoreError
 from spanscore.otlp.clients import Failure
 from spanscore.store.api import Changes
+from spanscore.store.following import BOOKMARKS, MISSED, Bookmark
 from spanscore.store.local import LocalStore
 from spanscore.store.rows import CountedRow
 from spanscore.store.saved import Shelf
@@ -22,6 +22,7 @@ FIRST_PAUSE_SECONDS = 0.5
 
 _LONGEST_PAUSE_SECONDS = 10.0
 _LONGEST_RETRY_AFTER_SECONDS = 3600.0
+_DELETED = "they were deleted first, by retention or on request."
 
 
 class Route:
@@ -32,9 +33,10 @@ class Route:
     ) -> None:
         self.status = Status(meters, destination.name, feed)
         self._store, self._feed = store, feed
-        self._shelf, self._key = Shelf(store, "forwarded", Place), f"{feed.name} {destination.name}"
+        self._shelf, self._deleted = Shelf(store, BOOKMARKS, Bookmark), Shelf(store, MISSED, int)
+        self._key = f"{feed.table.name} {destination.name}"
         self._saved = self._shelf.get(self._key)
-        self._place = self._saved or feed.table.end(store)
+        self._place, self._missed = self._saved or Bookmark(feed.table.end(store))
         self._marks: list[CountedRow] = []
         self._save()
         self._sender = Sender(destination, feed, self.status)
@@ -88,6 +90,7 @@ class Route:
     def _pass_on_page(self) -> bool:
         """True if there is more."""
         self._save()  # if that failed before; the feed must see its marks
+        self._tell_of_deleted()
         page = self._feed.read(self._place)
         self.status.waiting_since = page.since or self.status.waiting_since or time.time()
         try:
@@ -104,8 +107,14 @@ class Route:
             self.status.waiting_since = None
         return page.more
 
+    def _tell_of_deleted(self) -> None:
+        missed = self._deleted.get(self._key) or 0
+        if missed > self._missed:
+            self.status.lost(missed - self._missed, "deleted", _DELETED)
+        self._missed = missed
+
     def _save(self) -> None:
-        if self._place != self._saved:
-            row = self._shelf.row(self._key, self._place)
+        if (bookmark := Bookmark(self._place, self._missed)) != self._saved:
+            row = self._shelf.row(self._key, bookmark)
             self._store.save(Changes(saved=[row], counted=self._marks))
-            self._saved, self._marks = self._place, []
+            self._saved, self._marks = bookmark, []

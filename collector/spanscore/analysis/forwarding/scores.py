@@ -10,12 +10,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from spanscore.analysis.forwarding.feeds import MOST_VERSIONS, Entry, Feed, Page
-from spanscore.analysis.forwarding.following import Place, Table
+from spanscore.analysis.forwarding.paging import Table
 from spanscore.evals.evaluation_events import EVENT, attributes_of
 from spanscore.otlp import building
 from spanscore.otlp.signals import LOGS
 from spanscore.store import results
 from spanscore.store.api import Store, among, as_list
+from spanscore.store.following import Place
 from spanscore.store.rows import CountedRow, ScoreRow
 from spanscore.trace.records import LogRecord
 
@@ -38,15 +39,8 @@ class _Marks(NamedTuple):
 
 
 class Scores(Feed):
-    name, noun, signal = "scores", "score", LOGS
-    table = Table(
-        "internal.scores",
-        ["first_seen", *_COLUMNS],
-        # A digest, since a saved place must not keep the id of a session that has been deleted.
-        key="md5(concat_ws(chr(0), run_id, item_id, stage, span_id))",
-        texts=("reason", "label"),
-        wanted="starts_with(run_id, 'live-')",
-    )
+    noun, signal = "score", LOGS
+    table = Table("scores", ["first_seen", *_COLUMNS], texts=("reason", "label"))
 
     def __init__(self, store: Store, destination: str, collector_id: str) -> None:
         super().__init__(store)
@@ -102,13 +96,19 @@ class Scores(Feed):
 
     def _evaluated_elsewhere(self, stored: Sequence[_Stored]) -> Collection[int]:
         """Those whose traces are sent evaluation events, which may be the answers to ours."""
-        query = f"SELECT trace_id FROM internal.logs WHERE revision >= $first AND event_name = '{EVENT}'"
+        query = (
+            "SELECT trace_id FROM internal.logs"
+            f" WHERE revision >= $first AND event_name = '{EVENT}'"
+        )
         traces = {trace_id for [trace_id] in self._of_traces(query, stored)}
         return {one.subject for one in stored if one.score.trace_id in traces}
 
     def _roots(self, stored: Sequence[_Stored]) -> dict[str | None, str]:
-        query = "SELECT trace_id, root_span_id FROM internal.traces WHERE first_seen BETWEEN $first AND $last"
-        return {trace_id: root for trace_id, root in self._of_traces(query, stored)}
+        query = (
+            "SELECT trace_id, root_span_id FROM internal.traces"
+            " WHERE first_seen BETWEEN $first AND $last"
+        )
+        return {row[0]: row[1] for row in self._of_traces(query, stored)}
 
     def _of_traces(self, query: str, stored: Sequence[_Stored]) -> list[list[str]]:
         if not (revisions := _revisions(stored)):

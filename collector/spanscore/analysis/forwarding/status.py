@@ -12,7 +12,7 @@ from spanscore.evals.wording import counted
 
 log = logging.getLogger(__name__)
 
-Loss = Literal["refused", "no_logs_endpoint", "loop"]
+Loss = Literal["refused", "no_logs_endpoint", "loop", "deleted"]
 
 _SECONDS_BETWEEN_WARNINGS = 600
 _SECONDS_A_LOSS_IS_SHOWN = 3600
@@ -50,7 +50,7 @@ class Status:
     def __init__(self, meters: Meters, destination: str, feed: Feed) -> None:
         self.waiting_since: float | None = None
         self._destination, self._noun = destination, feed.noun
-        labels = destination, feed.name
+        labels = destination, feed.table.name
         self._sent, self._failures = meters.sent.labels(*labels), meters.failures.labels(*labels)
         self._dropped = {loss: meters.dropped.labels(*labels, loss) for loss in get_args(Loss)}
         meters.lag.labels(*labels).set_function(self._lag)
@@ -69,7 +69,7 @@ class Status:
         self._hindrance, self._told_of_hindrance = None, False
 
     def held_up(self, topic: object, why: str, unforeseen: Exception | None = None) -> None:
-        """The log is told once of each topic in an outage, and seldom of one that comes and goes."""
+        """The log hears once of each topic in an outage, and seldom of one that comes and goes."""
         self._failures.inc()
         self._hindrance = (
             f"Forwarding {self._noun}s to {self._destination} is held up, and they wait in the "

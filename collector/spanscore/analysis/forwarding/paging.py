@@ -7,17 +7,9 @@ from typing import Any, NamedTuple
 from spanscore.otlp.send import MAX_BYTES
 from spanscore.store import results
 from spanscore.store.api import Store
+from spanscore.store.following import ORDERS, Place, between
 
 PAGE_ROWS = 2048
-
-_LAST_KEY = "~"  # keys are made of digits and lower-case letters
-
-
-class Place(NamedTuple):
-    """Where a row stands. Its JSON is part of the store's format."""
-
-    revision: int
-    key: str = _LAST_KEY
 
 
 class Rows(NamedTuple):
@@ -28,24 +20,20 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """The fields are SQL."""
-
     name: str
-    columns: Sequence[str]
-    key: str  # tells apart the rows of one revision
+    columns: Sequence[str]  # in SQL
     texts: Sequence[str]  # the columns that may be large
-    wanted: str
 
     def end(self, store: Store) -> Place:
-        return Place(store.query(f"SELECT max(revision) FROM {self.name}")[0][0].as_py() or 0)
+        query = f"SELECT max(revision) FROM internal.{self.name}"
+        return Place(store.query(query)[0][0].as_py() or 0)
 
     def read(self, store: Store, after: Place) -> Rows:
         """Each step narrows the revisions, so that none reads wide columns of a whole backlog."""
         [[last, ahead]] = results.rows(
             store.query(
-                f"SELECT max(revision), count(*) FROM (SELECT revision FROM {self.name}"
-                f" WHERE revision > $first ORDER BY revision LIMIT {PAGE_ROWS})",
-                {"first": after.revision},
+                f"SELECT max(revision), count(*) FROM (SELECT revision FROM internal.{self.name}"
+                f" WHERE revision > {after.revision} ORDER BY revision LIMIT {PAGE_ROWS})"
             )
         )
         end = Place(last or after.revision)
@@ -72,19 +60,8 @@ class Table:
     def _select(
         self, store: Store, columns: str, after: Place, end: Place, limit: str = ""
     ) -> list[tuple[Place, list[Any]]]:
-        first = after.revision + (after.key == _LAST_KEY)
         table = store.query(
-            f"""
-            SELECT revision, {self.key} AS key, {columns} FROM {self.name}
-            WHERE revision BETWEEN $first AND $last AND {self.wanted}
-                AND (revision > $after OR key > $after_key) AND (revision < $last OR key <= $last_key)
-            ORDER BY revision, key {limit}""",
-            {
-                "first": first,
-                "last": end.revision,
-                "after": after.revision,
-                "after_key": after.key,
-                "last_key": end.key,
-            },
+            f"SELECT revision, {ORDERS[self.name].key} AS key, {columns} FROM internal.{self.name}"
+            f" WHERE {between(self.name, after, end)} ORDER BY revision, key {limit}"
         )
         return [(Place(revision, key), rest) for revision, key, *rest in results.rows(table)]
