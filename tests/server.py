@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 from spanscore.otlp.send import send
 from spanscore.trace.records import Batch
@@ -50,6 +51,15 @@ def eventually(read, expected, seconds=60):
     while (found := read()) != expected and time.monotonic() < deadline:
         time.sleep(0.05)
     assert found == expected
+
+
+def figures(server):
+    """Its /metrics by name, and then by the labels' values, in the order of the labels' names."""
+    found = {}
+    for family in text_string_to_metric_families(server.http.get("/metrics").text):
+        for name, labels, value, *_ in family.samples:
+            found.setdefault(name, {})[tuple(labels[key] for key in sorted(labels))] = value
+    return found
 
 
 class Server:
