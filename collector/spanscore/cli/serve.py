@@ -18,7 +18,7 @@ from spanscore.cli.options import (
     seconds,
     size,
 )
-from spanscore.cli.terminal import one_line, warn
+from spanscore.cli.terminal import one_line
 
 # The headings of the help, by the flag that each stands above.
 _HEADINGS = {
@@ -138,7 +138,8 @@ def serve(
     from spanscore.evals.live.lanes import DEFAULT_PACK
     from spanscore.store.retention import Retention
     from spanscore.trace.privacy import Privacy
-    from spanscore.web.access.settings import Access, is_loopback
+    from spanscore.web.access.keyring import EXPORTERS_SETTING
+    from spanscore.web.access.settings import Access
     from spanscore.web.options import ServerOptions
     from spanscore.web.server import running, until_signalled
 
@@ -170,19 +171,20 @@ def serve(
             retention=Retention(retain, retain_plain, max_size),
             forwarding=Forwarding(forward or (), forward_scores or ()),
         )
-    if not is_loopback(host):
-        warn(f"Warning: whoever can reach {host} can read and change this store.")
 
     async def collect() -> None:
         async with running(options) as addresses:
             names = one_line(", ".join(addresses.packs)) or "no pack"
+            access = options.access
+            public = access.public_origin and access.public_origin + access.prefix
+            header = f"  export {EXPORTERS_SETTING}\n" * (not access.keyring.is_open)
             print(
                 f"spanscore is ready at {addresses.http}\n"
                 f"It keeps traces in {db}, and scores them with {names}.\n"
-                f"{one_line(addresses.privacy)}\n\n"
+                f"{one_line(addresses.privacy)}\n{access.summary}\n\n"
                 "Point an agent at it:\n\n"
-                f"  export OTEL_EXPORTER_OTLP_ENDPOINT={addresses.http}\n"
-                "  export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n\n"
+                f"  export OTEL_EXPORTER_OTLP_ENDPOINT={public or addresses.http}\n"
+                f"  export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n{header}\n"
                 f"OTLP over gRPC goes to {addresses.grpc}. Ctrl-C stops the server.",
                 flush=True,
             )

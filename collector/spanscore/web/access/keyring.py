@@ -8,6 +8,8 @@ from spanscore.errors import SpanscoreError
 from spanscore.otlp.refusals import Cause, Refusal
 from spanscore.tokens import CHALLENGE, Role, tokens_of
 
+EXPORTERS_SETTING = "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20TOKEN"
+
 _MAY = {Role.INGEST: "send telemetry", Role.MEMBER: "read, label and evaluate uploads"}
 
 
@@ -53,7 +55,7 @@ def objection(role: Role | None, needed: Role, *, has_token: bool) -> Refusal | 
     variables = " or ".join(dict.fromkeys([needed.variable, Role.ADMIN.variable]))
     mend = f'Send the server\'s {variables} as the header "Authorization: Bearer TOKEN".'
     if needed is Role.INGEST:
-        mend += " An exporter takes OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20TOKEN."
+        mend += f" An exporter takes {EXPORTERS_SETTING}."
     if role:
         return Refusal(Cause.FORBIDDEN, f"The {role} token may only {_MAY[role]}. {mend}")
     said = "The token is not one of this server's." if has_token else CHALLENGE

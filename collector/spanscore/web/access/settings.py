@@ -66,6 +66,12 @@ class Access:
         found = _CERTIFICATE.search(self.tls_cert.read_bytes()) if self.tls_cert else None
         return found[0].decode() if found else None
 
+    @property
+    def summary(self) -> str:
+        roles = ", ".join(str(role) for role in Role if self.keyring.tokens[role])
+        who = f"tokens for {roles}" if roles else "no token, so whoever reaches it is an admin"
+        return f"Access: {who}."
+
     def check_binding(self, host: str) -> None:
         """Refuses to serve other machines without a token, and warns of what is merely unwise."""
         tokens, is_local = self.keyring.tokens, is_loopback(host)
