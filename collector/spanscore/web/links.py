@@ -7,6 +7,12 @@ from spanscore.analysis.reports.blocks import Link
 _prefix = ""
 
 
+class _Address(str):
+    """It has the prefix already, so that `url` can be given what it made."""
+
+    __slots__ = ()
+
+
 def serve_under(prefix: str) -> None:
     """For the whole process, since its own threads make links too, outside any request."""
     global _prefix
@@ -16,8 +22,9 @@ def serve_under(prefix: str) -> None:
 def url(path: str, /, *parts: str, **query: object) -> str:
     """`url("/traces", id, span=None)`. Parts are quoted, and empty values left out."""
     given = {name: value for name, value in query.items() if value not in (None, "", [], ())}
-    path = _prefix + ("/".join([path.rstrip("/"), *(quote(p, safe="") for p in parts)]) or "/")
-    return f"{path}?{urlencode(given, doseq=True)}" if given else path
+    prefix = "" if isinstance(path, _Address) else _prefix
+    path = prefix + ("/".join([path.rstrip("/"), *(quote(p, safe="") for p in parts)]) or "/")
+    return f"{path}?{urlencode(given, doseq=True)}" if given else _Address(path)
 
 
 def url_of(link: Link) -> str:
