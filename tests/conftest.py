@@ -1,3 +1,4 @@
+import os
 import signal
 from contextlib import closing
 
@@ -5,9 +6,13 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from spanscore.store.local import LocalStore
+from spanscore.tokens import Role
 
 # A background job starts with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+for role in Role:  # a developer's own tokens would lock the tests' servers
+    os.environ.pop(role.variable, None)
 
 settings.register_profile(
     "seeded",

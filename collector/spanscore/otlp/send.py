@@ -14,6 +14,7 @@ from spanscore.otlp.clients import Failure, connect, rejections
 from spanscore.otlp.encode import request_body
 from spanscore.otlp.limits import MIB
 from spanscore.otlp.signals import LOGS, TRACES, Signal
+from spanscore.tokens import CHALLENGE, Role, bearing, token_for
 from spanscore.trace.records import Batch
 
 MAX_RECORDS = 512
@@ -75,7 +76,7 @@ class _Endpoint:
     def __init__(self, url: str, retry_seconds: float) -> None:
         if not (address := parse_address(url)):
             raise SpanscoreError(f"The address to send to must look like {EXAMPLES}.")
-        self.name = shown(address)
+        self._address, self.name = address, shown(address)
         self._headers = {signal: _headers(signal) for signal in (TRACES, LOGS)}
         self.fit_to_print = Discretion(address, *self._headers.values()).fit_to_print
         self._client = connect(address)
@@ -89,6 +90,8 @@ class _Endpoint:
                 reply = self._client.export(signal, body, self._headers[signal])
             except Failure as failure:
                 self._has_answered |= not failure.unreachable
+                if CHALLENGE in failure.message and self._take_up_token(signal):
+                    continue
                 patience = self._retry_seconds if self._has_answered else _FIRST_CONTACT_SECONDS
                 wait = max(backoff * random.uniform(0.8, 1.2), failure.retry_after)
                 if not failure.retryable or time.monotonic() + wait > started + patience:
@@ -101,6 +104,15 @@ class _Endpoint:
 
     def close(self) -> None:
         self._client.close()
+
+    def _take_up_token(self, signal: Signal) -> bool:
+        """Only once spanscore has asked for it, so that another backend never sees it."""
+        headers = self._headers[signal]
+        if "authorization" in headers or not (token := token_for(Role.INGEST)):
+            return False
+        headers |= bearing(token)
+        self.fit_to_print = Discretion(self._address, *self._headers.values()).fit_to_print
+        return True
 
 
 def _headers(signal: Signal) -> dict[str, str]:
