@@ -9,11 +9,13 @@ import typer
 
 from spanscore.cli import (
     alerts,
+    backup,
     bootstrap,
     calibrate,
     check,
     compare,
     dataset,
+    delete,
     demo,
     diagnose,
     export,
@@ -63,10 +65,16 @@ for command in (
     dataset.dataset,
     export.export,
     reextract.reextract,
+    delete.delete,
+    backup.backup,
+    backup.restore,
     fdl.fdl,
 ):
     # A query may start with a comment, which looks like an option.
-    app.command(context_settings={"ignore_unknown_options": command is sql.sql})(command)
+    app.command(
+        cls=serve.UnderHeadings if command is serve.serve else None,
+        context_settings={"ignore_unknown_options": command is sql.sql},
+    )(command)
 app.add_typer(labels.app)
 app.add_typer(project.app)
 

@@ -91,7 +91,7 @@ class Changes:
     deleted_runs: list[str] = field(default_factory=list)
     deleted_traces: list[str] = field(default_factory=list)
     deleted_sessions: list[str] = field(default_factory=list)  # their traces are to be named too
-    deleted_logs: list[str] = field(default_factory=list)  # of no trace, by `deletion.LOG_KEY`
+    deleted_logs: list[str] = field(default_factory=list)  # of no trace, by `erasing.LOG_KEY`
     released_traces: list[str] = field(default_factory=list)
 
 

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import duckdb
@@ -18,6 +18,7 @@ DEFAULT_MEMORY_LIMIT = "512MB"
 # A checkpoint rewrites a table's last row group, and spans are wide, so row groups are small.
 _ROW_GROUP_SIZE = 16_384
 _CLOSING_SECONDS = 5.0
+_LEAST_PATIENCE, _MOST_PATIENCE = 0.5, 4.0  # how old a reader may get while `compact` waits
 _SETTINGS = {
     "autoinstall_known_extensions": "false",
     "autoload_known_extensions": "false",
@@ -45,43 +46,50 @@ class Database:
         self._name = str(path or "the scratch store")
         self._writing = threading.Lock()
         self._opening = threading.Lock()
+        self._gate = threading.Lock()  # readers pass it, unless `compact` holds it
         self.openings = 0
         self._connection: Cursor | None = self._connect()
-        self._in_use: set[Cursor] = set()
+        self._in_use: dict[Cursor, float] = {}  # since when
+        self._patience = _LEAST_PATIENCE
         self._closed = False
 
-    @contextmanager
-    def cursor(self) -> Iterator[Cursor]:
+    def cursor(self) -> AbstractContextManager[Cursor]:
         """A connection of the caller's own. A transaction left open is rolled back."""
-        with self._opening:
-            if self._closed:
-                raise StoreError(f"{self._name} is closed.")
-            connection = self._connection = self._connection or self._connect()
-        try:
-            cursor = connection.cursor()
-            self._in_use.add(cursor)
-            try:
-                with cursor:
-                    cursor.execute("USE store")
-                    yield cursor
-            finally:
-                self._in_use.discard(cursor)
-        except _STORAGE_FAULTS as error:
-            if isinstance(error, duckdb.FatalException):
-                self._discard(connection)
-            raise StoreError(f"{self._name}: {error}") from error
+        return self._cursor(self._gate)
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:
         """What is written inside is durable once the block has ended without an error."""
-        with self._writing, self.cursor() as cursor:
+        with self._writing, self._cursor(nullcontext()) as cursor:
             cursor.execute("BEGIN")
             yield cursor
             cursor.execute("COMMIT")
 
-    def checkpoint(self) -> None:
-        with self._writing, self.cursor() as cursor:
-            cursor.execute("CHECKPOINT store")
+    def compact(self) -> bool:
+        """Empty the log, and free deleted rows. False if a reader is too slow to wait for.
+
+        A checkpoint frees them only if no transaction is open, which under load is hardly ever so
+        by chance. So new readers wait, while writes go on until the others have ended.
+        """
+        patience, self._patience = self._patience, min(2 * self._patience, _MOST_PATIENCE)
+        with self._gate:
+            older = self._in_use.copy()
+            deadline = min(older.values(), default=0) + patience
+            while not older.keys().isdisjoint(self._in_use.copy()):
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.005)
+            with self._writing, self._cursor(nullcontext()) as cursor:
+                # With an empty log, a checkpoint would do nothing at all.
+                cursor.execute("CREATE OR REPLACE TABLE internal.format AS FROM internal.format")
+                cursor.execute("CHECKPOINT store")
+        self._patience = _LEAST_PATIENCE
+        return True
+
+    def log_bytes(self) -> int:
+        with suppress(FileNotFoundError):
+            return Path(f"{self._path.resolve()}.wal").stat().st_size if self._path else 0
+        return 0
 
     def close(self) -> None:
         with self._writing, self._opening:
@@ -93,6 +101,27 @@ class Database:
                 time.sleep(0.01)
             if self._connection:
                 self._connection.close()
+
+    @contextmanager
+    def _cursor(self, gate: AbstractContextManager[object]) -> Iterator[Cursor]:
+        connection = None
+        try:
+            with gate, self._opening:
+                if self._closed:
+                    raise StoreError(f"{self._name} is closed.")
+                connection = self._connection = self._connection or self._connect()
+                cursor = connection.cursor()
+                self._in_use[cursor] = time.monotonic()
+            try:
+                with cursor:
+                    cursor.execute("USE store")
+                    yield cursor
+            finally:
+                del self._in_use[cursor]
+        except _STORAGE_FAULTS as error:
+            if connection and isinstance(error, duckdb.FatalException):
+                self._discard(connection)
+            raise StoreError(f"{self._name}: {error}") from error
 
     def _discard(self, connection: Cursor) -> None:
         """After a failed checkpoint, as on a full disk, DuckDB only recovers by being reopened."""

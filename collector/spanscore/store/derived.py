@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store import verdicts
 from spanscore.store.api import Changes, Superseded, as_list
+from spanscore.store.rewriting import rewrite
 from spanscore.store.rows import (
     AlertRow,
     CampaignRow,
@@ -19,13 +20,13 @@ from spanscore.store.rows import (
     ToolCallRow,
     TraceRow,
 )
-from spanscore.store.tables import AMONG, insert
+from spanscore.store.tables import AMONG, insert, select
 
 TraceBound = TypeVar("TraceBound", TraceRow, ToolCallRow, LlmCallRow, ItemRow, ScoreRow)
 Identified = TypeVar("Identified", CampaignRow, AlertRow)
 
 _OF_TRACES = f"first_seen BETWEEN ? AND ? AND trace_id IN {AMONG}"
-_NO_LONGER_NEWEST = "UPDATE internal.scores SET newest = false"
+_NO_LONGER_NEWEST = "false AS newest"
 
 
 class DerivedRows:
@@ -53,7 +54,7 @@ class DerivedRows:
     def replace_extraction(self, changes: Changes, trace_ids: Collection[str]) -> None:
         replaced = {row.trace_id for row in changes.traces}.intersection(trace_ids)
         for table in ("traces", "tool_calls", "llm_calls"):
-            self._change(f"DELETE FROM internal.{table}", replaced & self._extracted)
+            self._delete(table, replaced & self._extracted)
         traces = [row for row in changes.traces if row.trace_id in replaced]
         sums = verdicts.columns(
             (row.trace_id for row in traces),
@@ -76,7 +77,7 @@ class DerivedRows:
             of_stages = f"run_id = ? AND stage IN {AMONG}"
             deletions.append(("scores", of_stages, [old.run_id, as_list(old.stages)]))
         for table, where, parameters in deletions:
-            self._change(f"DELETE FROM internal.{table}", scored, where, *parameters)
+            self._delete(table, scored, where, *parameters)
             if sessions:
                 self._cursor.execute(
                     f"DELETE FROM internal.{table} WHERE {where} AND item_id IN {AMONG}",
@@ -94,15 +95,20 @@ class DerivedRows:
         stored = {row.trace_id for row in scores if row.trace_id} & self._first_seen.keys()
         if scored_before := self._among("scores", stored):
             again = (row for row in scores if row.trace_id in scored_before)
-            self._change(
+            keys = as_list({f"{row.trace_id}\0{row.pack}\0{row.stage}" for row in again})
+            rewrite(
+                self._cursor,
+                "scores",
                 _NO_LONGER_NEWEST,
-                scored_before,
-                f"newest AND concat_ws(chr(0), trace_id, pack, stage) IN {AMONG}",
-                as_list({f"{row.trace_id}\0{row.pack}\0{row.stage}" for row in again}),
+                f"{_OF_TRACES} AND newest AND concat_ws(chr(0), trace_id, pack, stage) IN {AMONG}",
+                [*self._place(scored_before), keys],
             )
         if of_sessions := [row for row in scores if row.session_id and not row.trace_id]:
-            self._cursor.execute(
-                f"{_NO_LONGER_NEWEST} WHERE trace_id IS NULL AND newest"
+            rewrite(
+                self._cursor,
+                "scores",
+                _NO_LONGER_NEWEST,
+                "trace_id IS NULL AND newest"
                 f" AND concat_ws(chr(0), session_id, pack, stage) IN {AMONG}",
                 [as_list({f"{row.session_id}\0{row.pack}\0{row.stage}" for row in of_sessions})],
             )
@@ -116,12 +122,12 @@ class DerivedRows:
         query = f"SELECT trace_id FROM internal.{table} WHERE {_OF_TRACES}"
         return {id_ for (id_,) in self._cursor.execute(query, self._place(trace_ids)).fetchall()}
 
-    def _change(
-        self, statement: str, trace_ids: Collection[str], where: str = "true", *parameters: str
+    def _delete(
+        self, table: str, trace_ids: Collection[str], where: str = "true", *parameters: str
     ) -> None:
         if trace_ids:
             self._cursor.execute(
-                f"{statement} WHERE {_OF_TRACES} AND {where}",
+                f"DELETE FROM internal.{table} WHERE {_OF_TRACES} AND {where}",
                 [*self._place(trace_ids), *parameters],
             )
 
@@ -137,13 +143,15 @@ class DerivedRows:
 
 def save_run(cursor: Cursor, run: RunRow) -> None:
     """Add a run or bring it up to date. A live run keeps the time when it first started."""
-    updated = cursor.execute(
-        "UPDATE internal.runs SET finished_ns = ?, summary = ?, request = ?, manifest = ?"
-        " WHERE run_id = ? RETURNING 1",
-        [run.finished_ns, run.summary, run.request, run.manifest, run.run_id],
-    ).fetchall()
-    if not updated:
-        insert(cursor, "runs", [run])
+    for stored in select(cursor, "runs", RunRow, "run_id = ?", [run.run_id]):
+        cursor.execute("DELETE FROM internal.runs WHERE run_id = ?", [run.run_id])
+        run = stored._replace(
+            finished_ns=run.finished_ns,
+            summary=run.summary,
+            request=run.request,
+            manifest=run.manifest,
+        )
+    insert(cursor, "runs", [run])
 
 
 def replace_by_id(cursor: Cursor, table: str, rows: Sequence[Identified]) -> None:

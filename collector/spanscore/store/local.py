@@ -1,7 +1,7 @@
 """A store in a DuckDB file that this process holds."""
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import IO, Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.store import deletion, queue, raw, sql, verdicts
+from spanscore.store import deletion, erasing, expiry, queue, raw, sql, verdicts
 from spanscore.store.api import MAIN_LANE, Changes, StoredTrace
 from spanscore.store.database import Database, interrupt
 from spanscore.store.derived import (
@@ -22,6 +22,7 @@ from spanscore.store.derived import (
     save_run,
 )
 from spanscore.store.directory import Directory
+from spanscore.store.latecomers import Latecomers
 from spanscore.store.recent import Recent
 from spanscore.store.snapshot import write_snapshot
 from spanscore.store.tables import insert
@@ -32,10 +33,10 @@ class LocalStore:
     """Implements `Store`, and adds what a server's live scoring needs."""
 
     def __init__(self, path: Path | None) -> None:
-        self._database = Database(path)
+        self._path, self._database = path and path.absolute(), Database(path)
         self._live_runs: list[str] = []
         self._lanes = [MAIN_LANE]
-        self._recent, self._directory = Recent(), Directory()
+        self._recent, self._directory, self._latecomers = Recent(), Directory(), Latecomers()
         self.commits = 0  # lets a reader see, without a query, that nothing has changed
         self._revision, self._read_at_opening = 0, -1
         self.screen: Callable[[Changes], Changes] = lambda changes: changes  # see `screening`
@@ -74,9 +75,10 @@ class LocalStore:
 
     def save(self, changes: Changes) -> list[str]:
         changes = self.screen(changes)
-        offered = changes.adopt.by_trace()
-        scored = {row.trace_id for row in changes.scores if row.trace_id}
         with self._transaction() as cursor:
+            changes = self._latecomers.sift(cursor, changes, self._revision)
+            offered = changes.adopt.by_trace()
+            scored = {row.trace_id for row in changes.scores if row.trace_id}
             known = self._extents(cursor, {*changes.revisions, *offered, *scored})
             current = {
                 trace_id
@@ -88,16 +90,15 @@ class LocalStore:
             raw.set_kinds(cursor, [new for new in changes.kinds if new.trace_id in current], known)
             rows = DerivedRows(cursor, {id_: known[id_].first_seen for id_ in known} | adopted)
             if changes.session_lanes:
-                queue.join_sessions(
-                    cursor, changes.session_lanes, rows.sessions_touched(changes, current)
-                )
+                touched = rows.sessions_touched(changes, current)
+                queue.join_sessions(cursor, changes.session_lanes, touched, self._revision)
             rows.replace_extraction(changes, {*current, *adopted})
             for run_id in changes.cleared_runs:
                 clear_run(cursor, run_id)
             insert(cursor, "eval_calls", changes.eval_calls)
             for superseded in changes.superseded:
                 rows.supersede(superseded, current, changes.sessions)
-            dropped = stale if changes.superseded else set()
+            dropped = stale if changes.superseded else stale - known.keys()
             rows.add_scores(
                 [row for row in changes.items if row.trace_id not in dropped],
                 [row for row in changes.scores if row.trace_id not in dropped],
@@ -115,9 +116,7 @@ class LocalStore:
                 follow_ups = [next_ for next_ in changes.follow_ups if next_.trace_id in current]
                 done = changes.revisions or changes.sessions
                 queue.move_on(cursor, changes.finished_lane, done, follow_ups)
-            with verdicts.refreshing(cursor, changes.deleted_runs):
-                for trace_id in deletion.apply(cursor, changes):
-                    self._recent.take(trace_id, 0)
+            self._delete(cursor, changes)
         return sorted(stale)
 
     def query(
@@ -141,11 +140,29 @@ class LocalStore:
 
     def copy_into(self, file: IO[bytes]) -> None:
         with self._database.cursor() as cursor:
-            write_snapshot(cursor, file)
+            write_snapshot(cursor, file, self._path)
 
     def compact(self) -> bool:
-        self._database.checkpoint()
-        return True
+        return self._database.compact()
+
+    def log_bytes(self) -> int:
+        """The size of the write-ahead log."""
+        return self._database.log_bytes()
+
+    def expire(self, batch: Sequence[expiry.Candidate], before: float) -> int:
+        """Delete those that are unlabelled and quiet since `before`. Returns how many traces."""
+        with self._transaction() as cursor:
+            known = self._extents(cursor, {one.trace_id for one in batch} - {raw.NO_TRACE})
+            if due := {id_: known[id_] for id_ in expiry.still_due(cursor, known, before)}:
+                self._latecomers.mark(cursor, expiry.expire_traces(cursor, due), self._revision)
+            if of_logs := [one.revision for one in batch if one.trace_id == raw.NO_TRACE]:
+                expiry.expire_logs(cursor, of_logs)
+        self._forget(due)
+        return len(due)
+
+    def expire_rest(self, before: float) -> None:
+        with self._database.transaction() as cursor:
+            expiry.expire_rest(cursor, before)
 
     def stranded(self) -> int:
         """How many traces and sessions wait in lanes that this process does not serve."""
@@ -181,6 +198,21 @@ class LocalStore:
         with self._database.cursor() as cursor:
             return queue.due(cursor, lane, settle, timeout, limit, taken)
 
+    def _delete(self, cursor: Cursor, changes: Changes) -> None:
+        if changes.deleted_runs:
+            with verdicts.refreshing(cursor, changes.deleted_runs):
+                deletion.delete_runs(cursor, changes.deleted_runs)
+        if changes.released_traces:
+            released = deletion.unclaimed(cursor, changes.released_traces)
+            deletion.delete_traces(cursor, released, deletion.sessions_of(cursor, released))
+        if changes.deleted_traces or changes.deleted_sessions or changes.deleted_logs:
+            erasing.erase(cursor, changes, self._latecomers, self._revision)
+            self._forget(changes.deleted_traces)
+
+    def _forget(self, trace_ids: Collection[str]) -> None:
+        for trace_id in trace_ids:
+            self._recent.take(trace_id, 0)
+
     def _adopt(self, cursor: Cursor, traces: list[Batch]) -> dict[str, int]:
         batch = Batch.joined(traces)
         arrivals = self._keep(cursor, batch, {}, live=False) if batch else []
@@ -202,6 +234,7 @@ class LocalStore:
             newest = cursor.execute("SELECT max(revision) FROM internal.arrivals").fetchall()[0][0]
             # From the clock too: the latest revisions' rows may be gone, and none is used twice.
             self._revision = max(self._revision, newest or 0, time.time_ns() // 1000)
+            self._latecomers.load(cursor)
         if self._directory.is_loaded and (reopened or self._directory.is_outgrown):
             self._directory.load(cursor)
         self._read_at_opening = self._database.openings

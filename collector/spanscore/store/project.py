@@ -1,19 +1,20 @@
 """A whole store as a folder with a file for each table, and a new store from such a folder."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import Literal
 
 import duckdb
 from duckdb import DuckDBPyConnection as Cursor
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import ValidationError
 
+from spanscore.drafts import draft_of, publish
 from spanscore.errors import DataError
-from spanscore.store import schema, snapshot
+from spanscore.store import snapshot
 from spanscore.store.api import Store
+from spanscore.store.backup import add_uploads, first_line, new_store
 from spanscore.store.database import attached
 
 Format = Literal["csv", "json", "parquet"]
@@ -26,51 +27,48 @@ _LONGEST_ROW = 256 << 20
 _FORMULA = r"''*[=+\-@\t\r]"
 
 
-class Contents(BaseModel):
-    store_format: PositiveInt
+class Contents(snapshot.Contents):
     files: Format
-    rows: dict[str, int]
 
 
 def export_project(store: Store, folder: Path, files: Format) -> Contents:
     """The folder, which has to be new or empty, appears whole or not at all."""
-    with _draft_of(folder) as draft, TemporaryFile(dir=draft.parent) as file:
+    with draft_of(folder) as draft, TemporaryFile(dir=draft.parent) as file:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise DataError(f"{folder} is not empty. Name a new folder.")
         store.copy_into(file)
         draft.mkdir()
-        counts, version = {}, 0
-        with attached(None, sealed=False) as cursor:
-            for table, rows in snapshot.read_snapshot(file):
-                if table == "format":
-                    version = rows.read_all()[0][0].as_py()
-                    continue
-                texts = [field.name for field in rows.schema if "string" in str(field.type)]
-                guarded = _replaced(texts if files == "csv" else [], f"^({_FORMULA})", r"''\1")
-                cursor.register("incoming", rows)
-                [(counts[table],)] = cursor.execute(
-                    f"COPY (SELECT {guarded} FROM incoming) TO ? (FORMAT {files})",
-                    [str(draft / f"{table}.{_SUFFIXES[files]}")],
-                ).fetchall()
-        contents = Contents(store_format=version, files=files, rows=counts)
+        with snapshot.read_snapshot(file, "The copy of the store") as copy:
+            contents = Contents(**copy.contents.model_dump(), files=files)
+            with attached(None, sealed=False) as cursor:
+                for table in contents.rows:
+                    _write(cursor, copy, table, draft / f"{table}.{_SUFFIXES[files]}", files)
+            copy.extract_uploads(draft)
         (draft / CONTENTS).write_text(json.dumps(contents.model_dump(), indent=2) + "\n")
+        publish(draft, folder)
     return contents
 
 
 def import_project(folder: Path, db: Path) -> Contents:
-    """Makes a store in the format that was exported. Opening it then migrates it as usual."""
-    if db.exists():
-        raise DataError(
-            f"{db} exists already. A project goes into a new store: name one with --db."
-        )
     contents = _contents_of(folder)
-    with _draft_of(db) as draft, attached(draft, sealed=False) as cursor:
-        schema.create(cursor, str(folder), contents.store_format)
+    with new_store(db, folder, contents) as (cursor, _):
         for table, columns in snapshot.columns_of(cursor).items():
-            if table != "format":
-                file = folder / f"{table}.{_SUFFIXES[contents.files]}"
-                _load(cursor, table, columns, file, contents)
+            _load(cursor, table, columns, folder / f"{table}.{_SUFFIXES[contents.files]}", contents)
+        add_uploads(folder / snapshot.UPLOADS, db)
     return contents
+
+
+def _write(cursor: Cursor, copy: snapshot.Snapshot, table: str, file: Path, files: Format) -> None:
+    with copy.rows_of(table) as rows:
+        texts = [field.name for field in rows.schema if "string" in str(field.type)]
+        guarded = _replaced(texts if files == "csv" else [], f"^({_FORMULA})", r"''\1")
+        cursor.register("incoming", rows)
+        try:
+            cursor.execute(
+                f"COPY (SELECT {guarded} FROM incoming) TO ? (FORMAT {files})", [str(file)]
+            )
+        except duckdb.IOException as error:
+            raise OSError(first_line(error)) from None
 
 
 def _contents_of(folder: Path) -> Contents:
@@ -106,8 +104,7 @@ def _load(
             given if contents.files == "parquet" else given | {"columns": columns},
         ).fetchall()
     except duckdb.Error as error:
-        cause = str(error).splitlines()[0]
-        raise DataError(f"{file}: {cause.rstrip('.')}. Export the project again.") from None
+        raise DataError(f"{file}: {first_line(error)}. Export the project again.") from None
     if count != contents.rows.get(table):
         raise DataError(
             f"{file} has {count:,} rows, and {CONTENTS} says {contents.rows.get(table)}. "
@@ -118,13 +115,3 @@ def _load(
 def _replaced(columns: list[str], pattern: str, by: str) -> str:
     each = (f"""regexp_replace("{name}", '{pattern}', '{by}') AS "{name}\"""" for name in columns)
     return f"* REPLACE ({', '.join(each)})" if columns else "*"
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    try:
-        with TemporaryDirectory(prefix=".spanscore-", dir=path.absolute().parent) as folder:
-            yield Path(folder, "draft")
-            Path(folder, "draft").replace(path)
-    except (OSError, duckdb.IOException) as error:
-        raise DataError(f"{path}: cannot be written: {getattr(error, 'strerror', error)}") from None

@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import MAIN_LANE, FollowUp, as_list
 from spanscore.store.raw import Arrival
+from spanscore.store.rewriting import rewrite
 from spanscore.store.tables import AMONG, insert, select
 
 _LONG_AGO = 0.0
@@ -31,13 +32,12 @@ def join(cursor: Cursor, arrivals: Iterable[Arrival]) -> None:
     insert(cursor, "queue", rows)
 
 
-def join_sessions(cursor: Cursor, lanes: Iterable[str], keys: Collection[str]) -> None:
-    """A session has no revision of its own, so it gets one above any that is waiting."""
-    [(newest,)] = cursor.execute("SELECT coalesce(max(revision), 0) FROM internal.queue").fetchall()
+def join_sessions(
+    cursor: Cursor, lanes: Iterable[str], keys: Collection[str], revision: int
+) -> None:
+    """A session has no revision of its own, so it gets that of this commit."""
     now = time.time()
-    insert(
-        cursor, "queue", [Waiting(to, key, newest + 1, True, now) for to in lanes for key in keys]
-    )
+    insert(cursor, "queue", [Waiting(to, key, revision, True, now) for to in lanes for key in keys])
 
 
 def due(
@@ -69,10 +69,7 @@ def move_on(
 
 
 def hurry(cursor: Cursor, keys: Collection[str]) -> None:
-    cursor.execute(
-        f"UPDATE internal.queue SET arrived_at = ? WHERE key IN {AMONG}",
-        [_LONG_AGO, as_list(keys)],
-    )
+    rewrite(cursor, "queue", f"{_LONG_AGO} AS arrived_at", f"key IN {AMONG}", [as_list(keys)])
 
 
 def count(cursor: Cursor, lanes: Collection[str], keys: Collection[str] | None) -> int:

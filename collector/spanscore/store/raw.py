@@ -10,10 +10,12 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.store.api import NewKind, StoredTrace, as_list
 from spanscore.store.directory import Directory
 from spanscore.store.recent import Recent
+from spanscore.store.rewriting import rewrite
 from spanscore.store.tables import AMONG, insert, select
 from spanscore.trace.records import Batch, LogRecord, SpanRecord
 
 PIECE_BYTES = 16 << 20
+NO_TRACE = ""  # in the arrival of log records that belong to none
 
 _RECORD_OVERHEAD_BYTES = 500
 _MOST_RANGES = 32
@@ -87,7 +89,9 @@ def keep(
         )
         for trace_id, records in changed.items()
     ]
-    insert(cursor, "arrivals", arrivals)
+    loose = Batch([], [log for log in news.logs if not log.trace_id])
+    of_logs = [Arrival(NO_TRACE, revision, _size(loose), False, live, now)] if loose else []
+    insert(cursor, "arrivals", arrivals + of_logs)
     return arrivals
 
 
@@ -128,9 +132,8 @@ def set_kinds(cursor: Cursor, kinds: Iterable[NewKind], known: Mapping[str, Exte
     for new in kinds:
         by_kind[new.kind].append(new.trace_id + new.span_id)
     for kind, keys in by_kind.items():
-        cursor.execute(
-            f"UPDATE internal.spans SET kind = ? WHERE {_OF_SPANS}",
-            [kind, *_place(known), as_list(keys)],
+        rewrite(
+            cursor, "spans", "?::TEXT AS kind", _OF_SPANS, [*_place(known), as_list(keys), kind]
         )
 
 

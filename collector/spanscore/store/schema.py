@@ -31,7 +31,7 @@ CREATE TABLE internal.logs (
     resource JSON, scope JSON, resource_schema_url TEXT, flags UINTEGER,
     dropped_attributes_count UINTEGER
 );
--- One row for each commit that changed a trace.
+-- One row for each commit that changed a trace, or that had logs of none: their trace_id is ''.
 CREATE TABLE internal.arrivals (
     trace_id TEXT NOT NULL, revision BIGINT NOT NULL, size BIGINT NOT NULL,
     rooted BOOLEAN NOT NULL, live BOOLEAN NOT NULL, arrived_at DOUBLE NOT NULL
@@ -113,6 +113,10 @@ CREATE TABLE internal.eval_calls (
     messages JSON USING COMPRESSION zstd, settings JSON, reply TEXT USING COMPRESSION zstd,
     finish_reason TEXT, error TEXT, input_tokens BIGINT, output_tokens BIGINT, cost_usd DOUBLE,
     latency_ms DOUBLE, cached BOOLEAN NOT NULL, cache_key TEXT NOT NULL, started_ns UBIGINT NOT NULL
+);
+-- Digests of the ids that were deleted in the last day, for `latecomers`.
+CREATE TABLE internal.erased (
+    digest TEXT NOT NULL, revision BIGINT NOT NULL, erased_ns UBIGINT NOT NULL
 );
 """
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import among, as_list
+from spanscore.store.rewriting import put_back
 
 COUNTED_AS = {"passed": "passed", "failed": "failed", "skipped": "skipped", "errors": "error"}
 
@@ -53,13 +54,19 @@ def refresh(cursor: Cursor, first_seen: Mapping[str, int]) -> None:
             {"ids": as_list(ids), **place},
         ).fetchall()
         cursor.register("sums", pa.table({"trace_id": ids, **columns(ids, scores)}))
-        cursor.execute(
-            "UPDATE internal.traces t SET verdict = s.verdict, tallies = s.tallies FROM sums s"
-            f" WHERE {_NEARBY} AND t.trace_id = s.trace_id"
-            " AND t.tallies IS DISTINCT FROM s.tallies",
-            place,
-        )
+        changed = cursor.sql(
+            "SELECT t.* REPLACE (s.verdict AS verdict, s.tallies AS tallies)"
+            " FROM internal.traces t JOIN sums s USING (trace_id)"
+            f" WHERE {_NEARBY} AND t.tallies IS DISTINCT FROM s.tallies",
+            params=place,
+        ).to_arrow_table()
         cursor.unregister("sums")
+        if changed.num_rows:
+            cursor.execute(
+                f"DELETE FROM internal.traces WHERE {_NEARBY} AND trace_id IN {among('ids')}",
+                {"ids": as_list(changed["trace_id"].to_pylist()), **place},
+            )
+            put_back(cursor, "traces", changed)
 
 
 @contextmanager
