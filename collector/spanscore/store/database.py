@@ -1,5 +1,6 @@
 """One open DuckDB file: its settings, cursors and transactions."""
 
+import math
 import os
 import threading
 import time
@@ -53,9 +54,13 @@ class Database:
         self._patience = _LEAST_PATIENCE
         self._closed = False
 
-    def cursor(self) -> AbstractContextManager[Cursor]:
+    @contextmanager
+    def cursor(self, *, slow: bool = False) -> Iterator[Cursor]:
         """A connection of the caller's own. A transaction left open is rolled back."""
-        return self._cursor(self._gate)
+        with self._cursor(self._gate) as cursor:
+            if slow:  # not worth waiting for
+                self._in_use[cursor] = -math.inf
+            yield cursor
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:

@@ -139,7 +139,7 @@ class LocalStore:
             sql.stream(cursor, into=file, **arguments)
 
     def copy_into(self, file: IO[bytes]) -> None:
-        with self._database.cursor() as cursor:
+        with self._database.cursor(slow=True) as cursor:
             write_snapshot(cursor, file, self._path)
 
     def compact(self) -> bool:

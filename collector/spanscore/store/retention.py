@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 1.0
 _SWEEPS_PER_PERIOD = 20
 _LONGEST_REST_SECONDS = 60.0
-_COMPACTING_SECONDS = 5.0  # at least this long between two tries
+_COMPACTING_SECONDS = 5.0  # at least this long between two checkpoints of its own
 _TRACES_AT_A_TIME = 1000
 _BYTES_AT_A_TIME = 64 << 20
 # Of the size limit. A checkpoint writes new blocks before it frees the old, so it needs room.
@@ -44,6 +44,7 @@ class Sweeper:
         self._rest = min([_LONGEST_REST_SECONDS, *(one / _SWEEPS_PER_PERIOD for one in periods)])
         self._sweep_at = self._compact_at = 0.0
         self._has_deleted = False  # since the room was last given back
+        self._commits_seen = -1  # by then
         self._problem = ""
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._work, name="retention", daemon=True)
@@ -79,6 +80,8 @@ class Sweeper:
 
     def _make_room(self) -> None:
         limit = self._retention.max_bytes
+        if self._store.commits == self._commits_seen:
+            return
         may_be_full = limit and self._used() + self._store.log_bytes() > _FULL * limit
         # Only a compact store can be measured: else the same excess would be deleted twice.
         if not ((self._has_deleted or may_be_full) and self._compact() and limit):
@@ -126,9 +129,10 @@ class Sweeper:
         self._closed.wait(0.01)  # a lock is not fair, and ingest comes first
 
     def _compact(self) -> bool:
+        commits = self._store.commits
         if is_done := self._store.compact():
-            self._has_deleted = False
-        self._compact_at = time.monotonic() + _COMPACTING_SECONDS
+            self._has_deleted, self._commits_seen = False, commits
+            self._compact_at = time.monotonic() + _COMPACTING_SECONDS
         return is_done
 
     def _used(self) -> float:
