@@ -3,19 +3,54 @@ from typing import Annotated
 
 import typer
 
+from spanscore.cli import settings
 from spanscore.cli.options import Port
+from spanscore.errors import SpanscoreError
+from spanscore.tokens import Role, tokens_of
 
 NOTICE = "This is the demo: its traffic is made up, and its model, judges and raters are scripts."
 
 
 def demo(
+    ctx: typer.Context,
     port: Port = 4318,
     db: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Keep the store here. [default: a temporary file]"),
     ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Serve nothing, and send the traffic to this server."),
+    ] = None,
 ) -> None:
     """Serve, with an example agent sending made-up traffic."""
+    if to is None:
+        _serve(port, db)
+    elif db or settings.is_typed(ctx, "port"):
+        raise SpanscoreError("With --to the demo serves nothing, so leave out --port and --db.")
+    else:
+        settings.for_command(ctx)
+        _send(to)
+
+
+def _send(url: str) -> None:
+    import signal
+    import threading
+    from concurrent.futures import ThreadPoolExecutor
+
+    from spanscore.demo.telemetry import check_server
+    from spanscore.demo.traffic import send_traffic
+
+    check_server(url)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    print("Sending made-up traffic as the service support-bot. Ctrl-C stops it.", flush=True)
+    with ThreadPoolExecutor() as pool:  # a handler must not interrupt the thread that waits on it
+        pool.submit(send_traffic, url, stop).result()
+
+
+def _serve(port: int, db: Path | None) -> None:
     import asyncio
     import threading
     from tempfile import TemporaryDirectory
@@ -30,6 +65,11 @@ def demo(
     from spanscore.web.server import running, until_signalled
 
     packs, stop = [load_pack(DEFAULT_PACK), load_pack(PACK)], threading.Event()
+    if tokens_of(Role.INGEST) and not tokens_of(Role.ADMIN):
+        raise SpanscoreError(
+            f"With only {Role.INGEST.variable}, nobody could open the demo. Unset it, or set "
+            f"{Role.ADMIN.variable} too."
+        )
 
     def send(store: Path, url: str) -> None:
         with open_store(store, url) as served:

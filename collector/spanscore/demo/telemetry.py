@@ -3,10 +3,16 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import requests
 from opentelemetry.trace import Tracer
+
+from spanscore.errors import SpanscoreError
+from spanscore.otlp.addresses import Discretion, parse_address, shown
+from spanscore.otlp.clients import Failure, HttpClient
+from spanscore.otlp.signals import TRACES
+from spanscore.tokens import Role, bearing, token_for
 
 RESOURCE = {
     "service.name": "support-bot",
@@ -14,6 +20,18 @@ RESOURCE = {
     "deployment.environment.name": "demo",
     "demo.notice": "This traffic is made up. No model was called.",
 }
+
+
+def check_server(url: str) -> None:
+    """Send it an empty request. The SDK would only log a refusal, again and again."""
+    if not (address := parse_address(url)) or address.scheme == "grpc":
+        raise SpanscoreError("The address to send to must look like http://localhost:4318.")
+    try:
+        with closing(HttpClient(address, direct=True)) as client:
+            client.export(TRACES, b"", _headers())
+    except Failure as failure:
+        said = Discretion(address, _headers()).fit_to_print(failure.message)
+        raise SpanscoreError(f"Cannot send spans to {shown(address)}: {said}") from None
 
 
 @contextmanager
@@ -28,7 +46,8 @@ def tracer_for(url: str, version: str = RESOURCE["service.version"]) -> Iterator
         from opentelemetry.sdk.trace import TracerProvider
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-        exporter = OTLPSpanExporter(f"{url.rstrip('/')}/v1/traces", session=session)
+        endpoint = url.rstrip("/").removesuffix(TRACES.path) + TRACES.path
+        exporter = OTLPSpanExporter(endpoint, headers=_headers(), session=session)
         resource = Resource(RESOURCE | {"service.version": version})
         provider = TracerProvider(resource=resource, shutdown_on_exit=False)
         provider.add_span_processor(
@@ -44,6 +63,10 @@ def tracer_for(url: str, version: str = RESOURCE["service.version"]) -> Iterator
         exporter.shutdown()  # type: ignore[no-untyped-call]
         provider.shutdown()
         logger.disabled = False
+
+
+def _headers() -> dict[str, str]:
+    return bearing(token_for(Role.INGEST))
 
 
 @contextmanager
