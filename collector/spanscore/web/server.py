@@ -85,7 +85,6 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
         writer = parts.enter_context(closing(Writer(store)))
 
         registry = CollectorRegistry()
-        add_metrics(registry, store, scoring)
         parts.enter_context(closing(Sweeper(store, options.retention, registry)))
         forwarder = parts.enter_context(closing(Forwarder(store, options.forwarding, registry)))
         scoring.health.include(forwarder.warnings)
@@ -94,6 +93,7 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             registry=registry,
             prepare=lambda batch: privacy.applied_to(forwarder.without_own_scores(batch)),
         )
+        add_metrics(registry, store, scoring, intake)
         grpc_url = None
         if options.grpc_port is not None:
             grpc = await grpc_receiver(intake, options)
