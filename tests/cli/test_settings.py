@@ -94,7 +94,7 @@ def test_a_file_as_editors_save_it(encoding):
 
 def test_every_problem_is_listed_with_its_source():
     Path(".env").write_text("SPANSCORE_SETTLE=soon")
-    file = "retian: 3d\nport: 70000\ntls-key: gone.pem\nhost: [a, b]\nmemory-limit: 2\nretain: 0\n"
+    file = "retian: 3d\nport: 70000\ntls-key: gone.pem\nhost: [a, b]\nmemory-limit: 2\nretain: 0d\n"
     said = refusal(file=file, TOKN=SECRET, NO_CONTENT="perhaps")
     for problem in (
         "etc/s.yaml:1: unknown setting 'retian'; did you mean 'retain'?",
@@ -128,6 +128,26 @@ def test_a_secret_that_is_written_wrongly_is_refused_and_not_shown(line):
     said = refusal(file=line)
     assert said.startswith("etc/s.yaml:")
     assert "s3cret" not in said
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("retain: 30", "leaves its unit open"),
+        ("retain: 6m", "leaves its unit open"),
+        ("retain-plain: 1 M", "leaves its unit open"),
+        ("max-size: 20KB", "at least 1MB"),
+        ("memory-limit: 2MB", "at least 64MB"),
+        ("scorer-memory: 2MB", "at least 64MB"),
+    ],
+)
+def test_a_slip_of_the_unit_that_would_empty_or_stall_the_store_is_refused(line, problem):
+    assert problem in refusal(file=line)
+
+
+def test_ages():
+    options = start("--retain", "2w", RETAIN_PLAIN="90min")
+    assert (options.retention.seconds, options.retention.plain_seconds) == (14 * 86_400, 5400)
 
 
 def test_a_bad_setting_makes_no_store(folder):

@@ -61,9 +61,18 @@ def period(written: str | float) -> float:
     return length
 
 
-def size(written: str) -> int:
+def age(written: str) -> float:
+    """For deleting by, where days or months must not be taken for seconds or minutes."""
+    if (found := DURATION.fullmatch(written.strip())) and (found[2] or "m").lower() == "m":
+        raise typer.BadParameter(
+            f"{written!r} leaves its unit open. Write one like 30d, 12h or 90min."
+        )
+    return period(written)
+
+
+def store_size(written: str) -> int:
     try:
-        return in_bytes(written)
+        return in_bytes(written, least="1MB")
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
 

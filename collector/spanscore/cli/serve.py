@@ -12,11 +12,12 @@ from spanscore.cli.options import (
     MaxCalls,
     MaxCost,
     Port,
+    age,
     caps,
     load_packs,
     period,
     seconds,
-    size,
+    store_size,
 )
 from spanscore.cli.terminal import one_line
 
@@ -47,8 +48,8 @@ def _option(metavar: str, help: str, *name: str, **rules: Any) -> Any:
     return typer.Option(*name, metavar=metavar, help=help, **rules)
 
 
-def _period(help: str) -> Any:
-    return _option("TIME", help, parser=period)
+def _age(help: str) -> Any:
+    return _option("TIME", help, parser=age)
 
 
 def _file(help: str) -> Any:
@@ -96,7 +97,9 @@ def serve(
     trace_timeout: Annotated[
         float, _option("TIME", "Score one with no root after this much.", parser=seconds)
     ] = 60,
-    scorer_timeout: Annotated[float, _period("Stop a scorer's call after this long.")] = 60,
+    scorer_timeout: Annotated[
+        float, _option("TIME", "Stop a scorer's call after this long.", parser=period)
+    ] = 60,
     no_scoring: Annotated[
         bool, typer.Option("--no-scoring", help="Only store. A later start scores what is waiting.")
     ] = False,
@@ -110,12 +113,12 @@ def serve(
     reset_privacy: Annotated[
         bool, typer.Option("--reset-privacy", help="Drop the rules of earlier starts.")
     ] = False,
-    retain: Annotated[float | None, _period("Delete unlabelled traces after this long.")] = None,
+    retain: Annotated[float | None, _age("Delete unlabelled traces after this long.")] = None,
     retain_plain: Annotated[
-        float | None, _period("Delete traces with no agent work after this long.")
+        float | None, _age("Delete traces with no agent work after this long.")
     ] = None,
     max_size: Annotated[
-        int | None, _option("SIZE", "Delete the oldest traces past this size.", parser=size)
+        int | None, _option("SIZE", "Delete the oldest traces past this size.", parser=store_size)
     ] = None,
     forward: Annotated[
         list[str] | None, _option("URL", "Pass spans on to this OTLP backend.")

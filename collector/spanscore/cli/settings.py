@@ -168,7 +168,7 @@ def _checked(ctx: typer.Context, key: str, given: _Given, flag: Any) -> _Given:
     if flag and isinstance(taken := flag.process_value(ctx, value), bool):
         value = str(taken).lower()
     if key in SIZES:
-        in_bytes(str(value))
+        in_bytes(str(value), least="64MB")
     return given._replace(value=value)
 
 
