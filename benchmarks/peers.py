@@ -90,7 +90,8 @@ def timed(subject: Subject, warm_up: Load, payloads: Load) -> Measured:
     return Measured(spans, spans / seconds, cpu / spans * 1e6, idle, subject.memory.take())
 
 
-def measure_bare_loop(payloads: Load) -> Measured:
+def measure_bare_loop(warm_up: Load, payloads: Load) -> Measured:
+    bare_loop.spans_per_second(warm_up)
     spans, cpu = sum(payload.spans for payload in payloads), time.process_time()
     rate = bare_loop.spans_per_second(payloads)
     return Measured(spans, rate, (time.process_time() - cpu) / spans * 1e6)
@@ -177,7 +178,7 @@ def compare(peers: Sequence[Rival], asked: argparse.Namespace) -> int:
 
     row("", ["Spans", "Spans/s", "CPU µs/span", "Idle MB", "Peak MB", "Disk B/span"])
     for number in range(asked.rounds):  # in turns, since a machine's speed drifts
-        take(BARE, measure_bare_loop, payloads)
+        take(BARE, measure_bare_loop, warm_up, payloads)
         take(UNSCORED, measure_spanscore, warm_up, payloads, scoring=False)
         take(SCORED, measure_spanscore, warm_up, payloads, scoring=True)
         for peer in peers[number :: asked.rounds]:
