@@ -34,10 +34,11 @@ def check_events(events: Sized, links: Sized) -> None:
 
 def is_crowded_protobuf(signal: Signal, data: bytes) -> bool:
     """Whether it has over half of MAX_VALUES in messages, or for a large file, one in 32 bytes."""
-    room = _A_MESSAGE * max(MAX_VALUES // 2, len(data) // 32)
-    if len(data) // 2 * _A_MESSAGE <= room:
+    most = max(MAX_VALUES // 2, len(data) // 32)
+    # Two quick bounds spare ordinary requests the walk, which costs half as much as decoding.
+    if len(data) // 2 <= most or len(data.translate(None, _no_tags())) <= most:
         return False
-    waiting = [(_shapes()[signal], 0, len(data))]
+    room, waiting = _A_MESSAGE * most, [(_shapes()[signal], 0, len(data))]
     while waiting:
         shape, at, end = waiting.pop()
         try:
@@ -67,6 +68,19 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
         if data[at + place] < 0x80:
             break
     return number, at + place + 1
+
+
+@cache
+def _no_tags() -> bytes:
+    """The bytes that no message starts with, even if its tag is padded to several."""
+    tags: set[int] = set()
+    seen, waiting = set(), list(_shapes().values())
+    while waiting:
+        if id(shape := waiting.pop()) not in seen:
+            seen.add(id(shape))
+            tags.update(tag & 0x7F for tag in shape)
+            waiting += shape.values()
+    return bytes(byte for byte in range(256) if byte & 0x7F not in tags)
 
 
 @cache

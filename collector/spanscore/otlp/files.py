@@ -8,13 +8,13 @@ from contextlib import suppress
 from pydantic_core import from_json
 
 from spanscore.errors import DataError
-from spanscore.otlp.crowding import is_crowded_protobuf
 from spanscore.otlp.decoded import Decoded
 from spanscore.otlp.documents import json_objects
 from spanscore.otlp.formats import Piece, holds_traces, read_documents
 from spanscore.otlp.from_protobuf import decode_protobuf
 from spanscore.otlp.limits import MAX_DOCUMENT_BYTES, MIB
 from spanscore.otlp.opening import InputFile, opened
+from spanscore.otlp.refusals import Refusal
 from spanscore.otlp.signals import LOGS, TRACES
 from spanscore.otlp.window import Damage
 from spanscore.trace.records import Batch
@@ -142,13 +142,13 @@ def _protobuf(message: bytes) -> Decoded | str:
     """Protobuf does not say which signal it holds, but a span has ids where a log has times."""
     if len(message) > MAX_DOCUMENT_BYTES:
         return f"this message is over {MAX_DOCUMENT_BYTES // MIB} MiB; split it into several"
-    if any(is_crowded_protobuf(signal, message) for signal in (TRACES, LOGS)):
-        return "this message holds millions of tiny values; split it into several"
     try:
         traces = decode_protobuf(TRACES, message)
         if traces.batch:
             return traces
         logs = decode_protobuf(LOGS, message)
+    except Refusal:
+        return "this message holds millions of tiny values; split it into several"
     except DataError as error:
         return f"{error}; export it again"
     return logs if any(log.time_ns or log.observed_ns for log in logs.batch.logs) else traces

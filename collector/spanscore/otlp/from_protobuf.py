@@ -11,13 +11,16 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spanscore.otlp import building, wire
 from spanscore.otlp.building import Attributes, Source
+from spanscore.otlp.crowding import check_events, crowded, is_crowded_protobuf
 from spanscore.otlp.decoded import Decoded, Reader
 from spanscore.otlp.signals import METRICS, TRACES, Signal
 from spanscore.trace.records import LogRecord, SpanRecord
 
 
 def decode_protobuf(signal: Signal, request: bytes, into: Decoded | None = None) -> Decoded:
-    """Raises DataError if the request as a whole is unreadable."""
+    """Raises DataError if the request as a whole is unreadable, or a Refusal if crowded."""
+    if is_crowded_protobuf(signal, request):
+        raise crowded()
     decoded = into or Decoded()
     read_record = _span if signal is TRACES else _log
     reader = Reader(signal, _resource, _scope, attrgetter("spans"), read_record)
@@ -48,6 +51,7 @@ def _scope(source: Source, group: Any) -> Source:
 def _span(source: Source, data: bytes) -> SpanRecord:
     span = wire.parse(Span, data)
     status, events, links = span.status, span.events, span.links
+    check_events(events, links)
     return building.span_record(
         source,
         trace_id=span.trace_id,
