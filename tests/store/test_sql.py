@@ -58,6 +58,9 @@ def test_sql_cannot_write_or_read_files(store, db, query):
         ("summarize spans", "trace_id"),
         ("pivot (select 'a' k) on k in ('a')", 1),
         ("select interval 90 minute", "01:30:00"),
+        pytest.param(
+            "-- (\n" * 300 + f"select len('{'(' * 300}') + len([{'(-1), ' * 300}])", 600, id="flat"
+        ),
         ("select key from json_each('{\"a\":1}')", "a"),
     ],
 )
@@ -74,7 +77,9 @@ def test_reading_statements_work(store, query, first):
         ("pivot spans on kind", "PIVOT has to list its values"),
         ("select '\ud83d'", "broken character"),
         ("select $missing", "missing"),
-        ("select " + "(" * 5000 + "1" + ")" * 5000, "."),
+        ("select " + "(" * 5000 + "1" + ")" * 5000, "nested too deeply"),
+        *(("select " + start * 999, "nested too deeply") for start in ("(", "- ", "+ /**/", "~(")),
+        ("select " + ("- " * 99 + "(") * 9, "nested too deeply"),
         ("select " + "1+" * 900 + "1", "nested too deeply|depth"),
         ("select 1" + " " * 10**6, "longer than the limit"),
     ],

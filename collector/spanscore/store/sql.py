@@ -20,6 +20,7 @@ from spanscore.errors import SqlError
 
 _ROWS_AT_A_TIME = 2048
 MAX_LENGTH = 1_000_000
+MAX_DEPTH = 200  # of brackets and signs
 
 TABLE_FUNCTIONS = frozenset({
     "duckdb_columns", "duckdb_functions", "duckdb_tables", "duckdb_types", "duckdb_views",
@@ -40,6 +41,7 @@ _SHOWN_AS_TEXT = (
     "VARIANT",
 )
 _ONLY_SELECT = "SQL is read-only: give one SELECT, DESCRIBE, SUMMARIZE or SHOW statement."
+_TOO_DEEP = "The query is nested too deeply. Split it up with WITH."
 
 
 def run(
@@ -119,6 +121,7 @@ def _checked_nodes(cursor: Cursor, text: str) -> list[dict[str, Any]]:
         raise SqlError(f"The query is longer than the limit of {MAX_LENGTH:,} characters.")
     if re.search("[\0\ud800-\udfff]", text):
         raise SqlError("The query holds a NUL or a broken character. Write it with chr().")
+    _check_depth(text)
     kinds = [statement.type for statement in cursor.extract_statements(text)]
     if len(kinds) > 1 and set(kinds) == {duckdb.StatementType.SELECT}:
         raise SqlError(f"Give one statement at a time, not {len(kinds)}.")
@@ -135,6 +138,23 @@ def _checked_nodes(cursor: Cursor, text: str) -> list[dict[str, Any]]:
     for node in nodes:
         _check(node)
     return nodes
+
+
+def _check_depth(text: str) -> None:
+    """DuckDB's parser takes gigabytes over a mistake inside a few thousand brackets or signs."""
+    if sum(map(text.count, "(+-~")) <= MAX_DEPTH:
+        return
+    encoded, depths, signs = text.encode(), [0], 0
+    for at, kind in duckdb.tokenize(text):
+        if kind == duckdb.token_type.comment:
+            continue
+        if (mark := encoded[at : at + 1]) == b"(":
+            depths.append(depths[-1] + signs + 1)
+        elif mark == b")" and len(depths) > 1:
+            depths.pop()
+        signs = signs + 1 if mark in (b"+", b"-", b"~") else 0
+        if depths[-1] + signs > MAX_DEPTH:
+            raise SqlError(_TOO_DEEP)
 
 
 def _without_semicolons(text: str) -> str:
@@ -193,7 +213,7 @@ def _guarded(cursor: Cursor, text: str, seconds: float) -> Iterator[None]:
     except duckdb.FatalException:
         raise
     except RecursionError:
-        raise SqlError("The query is nested too deeply. Split it up with WITH.") from None
+        raise SqlError(_TOO_DEEP) from None
     except duckdb.Error as error:
         misquoted = re.search(r'column "(.+?)" (was )?not found', str(error))
         hint = "\nText takes single quotes." if misquoted and f'"{misquoted[1]}"' in text else ""
