@@ -26,9 +26,16 @@ class Problem(BaseModel):
     error: str
 
 
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request is refused, and `error` says why."},
+    413: {"description": "The body is over 2 MiB."},
+    503: {"model": Problem, "description": "The store is out of reach; try again."},
+}
+
+
 def router(bench: Workbench) -> APIRouter:
     store = bench.store
-    api = APIRouter(prefix="/api", responses={400: {"model": Problem}, 503: {"model": Problem}})
+    api = APIRouter(prefix="/api", responses=PROBLEMS)
 
     @api.post("/sql", response_model=SqlResult)
     def sql(request: SqlRequest) -> Response:

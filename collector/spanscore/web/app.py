@@ -45,6 +45,11 @@ _AREAS = (
 )
 _STATUSES = {Forbidden: 403, NotFound: 404, StoreError: 503, SpanscoreError: 400}
 _TITLES = {403: "Only an admin can do that", 404: "Not found", 503: "The store is out of reach"}
+_UNREADABLE_BODIES: dict[type, str] = {
+    RecursionError: "The body is nested too deeply.",
+    UnicodeDecodeError: "The body is not JSON in UTF-8.",
+    ValueError: "A number in the body has thousands of digits.",
+}
 _WRONG_PATH = (
     "Traces go to /v1/traces, and logs to /v1/logs. An exporter adds that path to "
     "OTEL_EXPORTER_OTLP_ENDPOINT, but not to OTEL_EXPORTER_OTLP_TRACES_ENDPOINT."
@@ -85,7 +90,12 @@ def create_app(
         """200 once the collector accepts spans."""
         return "ok"
 
-    @app.get("/metrics", response_class=PlainTextResponse, dependencies=[bearer])
+    @app.get(
+        "/metrics",
+        response_class=PlainTextResponse,
+        dependencies=[bearer],
+        responses={"4XX": {"description": "A member's or the admin's token is needed."}},
+    )
     def metrics() -> Response:
         """The collector's own counters, for Prometheus."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
@@ -100,10 +110,15 @@ def create_app(
     def explain_route(request: Request, error: HTTPException) -> Response:
         if request.method == "POST" and not request.url.path.startswith("/api/"):
             intake.tally.refused(Refusal(Cause.WRONG_METHOD, _WRONG_PATH))
-            return JSONResponse({"error": _WRONG_PATH}, error.status_code)
+            return JSONResponse({"error": _WRONG_PATH}, error.status_code, error.headers)
         if wants_page(request):
             return refusal(request, "There is no page at this address.", 404)
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+    @app.exception_handler(HTTPException)
+    def explain_body(request: Request, error: HTTPException) -> Response:
+        told = _UNREADABLE_BODIES.get(type(error.__cause__), error.detail)
+        return refusal(request, told, error.status_code)
 
     @app.exception_handler(RequestValidationError)
     def explain_request(request: Request, error: RequestValidationError) -> Response:

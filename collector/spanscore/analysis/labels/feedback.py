@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, JsonValue, StringConstraints, model_validator
+from pydantic import BaseModel, Field, JsonValue, StringConstraints, WithJsonSchema, model_validator
 
 from spanscore.errors import DataError
 from spanscore.evals.item import loosely
@@ -20,7 +20,7 @@ class Feedback(BaseModel, extra="forbid", allow_inf_nan=False):
     ) = None
     session_id: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
     task: str = "feedback"
-    label: JsonValue
+    label: Annotated[JsonValue, WithJsonSchema({"type": ["boolean", "number", "string", "array"]})]
     rater: Annotated[str, Field(coerce_numbers_to_str=True)] = "anonymous"
     note: Annotated[str, Field(max_length=MAX_TEXT)] | None = None
 
