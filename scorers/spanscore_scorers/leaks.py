@@ -117,8 +117,9 @@ def _arguments(item: Item, exclude_tools: tuple[str, ...]) -> Iterator[_Place]:
         if call.name not in exclude_tools:
             name = f"the arguments of {quoted(call.name or 'a tool')}"
             was_cut = isinstance(call.arguments, str) and call.span.truncated
+            why = item.trace and item.trace.content_gap
             gap = (
-                f"The telemetry does not hold {name}."
+                f"The telemetry does not hold {name}. {why or ''}".strip()
                 if call.arguments is None or was_cut
                 else None
             )

@@ -9,7 +9,7 @@ from itertools import chain, filterfalse
 from typing import TYPE_CHECKING
 
 from spanscore_scorers.expected_calls import Wanted, or_empty
-from spanscore_scorers.values import facts, frozen
+from spanscore_scorers.values import facts, frozen, is_redacted, may_be
 
 if TYPE_CHECKING:
     from spanscore import ToolCall
@@ -20,7 +20,7 @@ _Index = defaultdict[Hashable, list["ToolCall"]]
 class Matching:
     """Grows by one expected call at a time, moving earlier pairs where that makes room.
 
-    With `hopeful`, a name or arguments that were not captured match any.
+    With `hopeful`, a name or arguments that were not captured match any, as does what was redacted.
     """
 
     def __init__(self, calls: Sequence[ToolCall], *, hopeful: bool) -> None:
@@ -75,19 +75,29 @@ class _Candidates:
         self._unknown: _Index = defaultdict(list)
         self._known = [call for call in calls if call.name and _shows_arguments(call)]
         self._partial: dict[Wanted, list[ToolCall]] = {}
+        self._redacted: _Index = defaultdict(list)
         for call in calls:
             self._named[call.name].append(call)
             if hopeful and (call.name is None or call.arguments is None):
                 self._unknown[call.name].append(call)
+            elif hopeful and is_redacted(call.arguments):
+                self._redacted[call.name].append(call)
 
     def of(self, wanted: Wanted) -> Iterator[ToolCall]:
         if wanted.match == "ignore":
             return chain(self._named[wanted.name], self._unknown[None])
-        if wanted.match == "exact":
+        if is_redacted(wanted.arguments):
+            sure = []
+        elif wanted.match == "exact":
             sure = self._by_arguments[wanted.name, wanted.key]
         else:
             sure = self._holding(wanted)
-        return chain(sure, self._unknown[wanted.name], self._unknown[None])
+        possible = (
+            call
+            for call in self._redacted[wanted.name]
+            if may_be(wanted.arguments, call.arguments, partial=wanted.match == "partial")
+        )
+        return chain(sure, possible, self._unknown[wanted.name], self._unknown[None])
 
     def _holding(self, wanted: Wanted) -> list[ToolCall]:
         if wanted not in self._partial:

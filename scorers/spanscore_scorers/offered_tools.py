@@ -70,7 +70,8 @@ def valid_tool_arguments(item: Item) -> Score:
         return Score.skip(scope.why_no_calls(item))
     described = [(c, tool.parameters) for c in calls if (tool := c.definition) and tool.parameters]
     if not described:
-        return Score.skip(_NO_SCHEMAS)
+        hidden = calls[0].arguments is None and item.trace and item.trace.content_gap
+        return Score.skip(f"{_NO_SCHEMAS} {hidden}" if hidden else _NO_SCHEMAS)
     from spanscore_scorers import schemas
 
     faults, doubt = [], scope.calls_gap(item)

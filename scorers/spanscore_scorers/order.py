@@ -11,7 +11,7 @@ from spanscore import Item, Score, scorer
 from spanscore_scorers import scope
 from spanscore_scorers.batches import batches
 from spanscore_scorers.expected_calls import Name
-from spanscore_scorers.values import frozen
+from spanscore_scorers.values import frozen, is_redacted
 from spanscore_scorers.wording import and_others, counted, quoted
 
 if TYPE_CHECKING:
@@ -115,4 +115,5 @@ def _key(call: ToolCall, names: tuple[str, ...]) -> Hashable:
         return _UNKNOWN
     if not all(name in call.arguments for name in names):
         return call  # equal to no other
-    return tuple(frozen(call.arguments[name]) for name in names)
+    values = [call.arguments[name] for name in names]
+    return _UNKNOWN if is_redacted(values) else tuple(map(frozen, values))

@@ -12,6 +12,7 @@ from spanscore_scorers import scope
 from spanscore_scorers.comparison import Comparison, Difference, Mode
 from spanscore_scorers.expected_calls import Arguments, ExpectedCall, Name, wanted_calls
 from spanscore_scorers.references import listed
+from spanscore_scorers.values import is_redacted
 from spanscore_scorers.wording import counted, sentence
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -85,7 +86,9 @@ def trajectory(
 
     found = Comparison(wanted, calls, hopeful=False)
     fault = next(demands.unmet(found), None)
-    if fault and any(call.name is None or call.arguments is None for call in calls):
+    if fault and any(
+        c.name is None or c.arguments is None or is_redacted(c.arguments) for c in calls
+    ):
         found = Comparison(wanted, calls, hopeful=True)
         if (fault := next(demands.unmet(found), None)) is None:
             return Score.skip(_NOT_CAPTURED)

@@ -29,6 +29,17 @@ def frozen(value: Any) -> Hashable:
     return str(value)
 
 
+def may_be(wanted: Any, got: Any, *, partial: bool) -> bool:
+    """Whether they agree in every part that was not redacted."""
+    if isinstance(wanted, Mapping) and isinstance(got, Mapping):
+        members = {str(key): member for key, member in wanted.items()}
+        return (partial or len(members) == len(got)) and all(
+            key in got and may_be(member, got[key], partial=partial)
+            for key, member in members.items()
+        )
+    return is_redacted(wanted) or is_redacted(got) or frozen(wanted) == frozen(got)
+
+
 def facts(value: Any, path: Path = ()) -> Iterator[tuple[Path, Hashable]]:
     """What stands at each path through objects. A part of a value has some of the same facts."""
     if isinstance(value, Mapping):

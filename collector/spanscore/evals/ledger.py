@@ -18,7 +18,7 @@ from spanscore.store import results
 from spanscore.store.api import Changes, Store
 from spanscore.store.privacy import in_force
 from spanscore.store.rows import EvalCallRow
-from spanscore.trace.privacy import NO_RULES, Privacy
+from spanscore.trace.privacy import Privacy
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class StoreLedger:
         return self._budget()
 
     def privacy(self) -> Privacy:
-        return in_force(self._store) if self._store else NO_RULES
+        return in_force(self._store)
 
     def has(self, key: str, endpoint: str) -> bool:
         return self._keys.get(key) == endpoint or bool(self._in_file(key, endpoint))

@@ -23,7 +23,7 @@ _LOOK_ALIKE = "Redaction hid whether the output differs from the expected one."
 
 def screening(fill: Fill | None, store: Store | None, *, is_users_own: bool) -> Fill | None:
     """`fill`, with the rules applied to what it gives. Only the user's own code gets whole rows."""
-    if not (store and (privacy := in_force(store))):
+    if not (privacy := in_force(store)):
         return fill
 
     def screen(selected: Sequence[Scored]) -> list[Scored]:

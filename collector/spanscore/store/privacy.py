@@ -22,8 +22,10 @@ _KIND, _KEY = "privacy", "rules"
 _YES, _NO = ("1", "true", "t", "yes", "y", "on"), ("", "0", "false", "f", "no", "n", "off")
 
 
-def in_force(store: Store, asked: Privacy | None = None) -> Privacy:
+def in_force(store: Store | None, asked: Privacy | None = None) -> Privacy:
     """With `asked`, as a server starts, the store keeps those rules from then on."""
+    if store is None:
+        return _in_environment()
     kept = own = _read(store)
     if asked is not None:
         kept = (Privacy(salt=own.salt) if asked.replaces else own) + asked

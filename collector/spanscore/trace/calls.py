@@ -156,7 +156,10 @@ def _how_much_it_says(span: Span) -> tuple[bool, bool, int, bool, bool]:
     requests = sum(len(message.tool_calls) for message in content.output_messages)
     answered = withheld.had(content, withheld.ANSWER)
     replied = bool(requests or content.answer or answered)
-    whole, recorded = not content.reply_in_part, content.answer is not None or answered
+    whole = not content.reply_in_part
+    recorded = (
+        content.answer is not None or answered or withheld.had(content, withheld.EMPTY_ANSWER)
+    )
     asked = span.input is not None or withheld.had(content, withheld.INPUT)
     return replied, whole, requests, recorded, asked
 

@@ -20,6 +20,7 @@ from spanscore.evals.totals import Tally
 from spanscore.evals.usage import Usage
 from spanscore.evals.wording import commonest, counted, describe
 from spanscore.store.api import Changes, Store
+from spanscore.store.privacy import in_force
 from spanscore.store.rows import RunRow
 
 
@@ -101,5 +102,6 @@ class BatchRun:
                 warnings.append(f"{references.file} has no row for {counted(unjoined, 'item')}.")
             if unused := [name for id_, name in references.names.items() if not self._joined[id_]]:
                 rows = counted(len(unused), "row")
-                warnings.append(f"{references.file}: no item for {rows}, such as {unused[0]!r}.")
+                example = "" if in_force(self._store) else f", such as {unused[0]!r}"
+                warnings.append(f"{references.file}: no item for {rows}{example}.")
         return warnings

@@ -25,7 +25,6 @@ from spanscore.llm.environment import load_env
 from spanscore.llm.redaction import Redactor
 from spanscore.store.api import Store
 from spanscore.store.privacy import in_force
-from spanscore.trace.privacy import NO_RULES
 from spanscore.trace.trace import Trace
 
 _LOOP = "spanscore-target"
@@ -42,9 +41,7 @@ class Answerer:
         self._target, self._options = pack.target, options
         self._stages = [stage.name for stage in pack.stages]
         address = (pack.target.spec.url or "").partition("?")[0]
-        self._redactor = Redactor(
-            pack.target.secrets, address, in_force(store) if store else NO_RULES
-        )
+        self._redactor = Redactor(pack.target.secrets, address, in_force(store))
         self._account = Account(pack.target, options, store)
         self._slots = asyncio.Semaphore(options.concurrency)
         self._tasks: set[asyncio.Task[Scored]] = set()

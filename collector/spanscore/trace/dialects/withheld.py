@@ -5,7 +5,8 @@ from spanscore.trace.dialects.sources import Telemetry
 
 SIGN = "spanscore.content_withheld"
 HAD = "spanscore.had"  # which of the parts below a model's span held
-INPUT, ANSWER, REQUEST_AS_OUTPUT = "input", "answer", "request as output"
+INPUT, ANSWER, EMPTY_ANSWER = "input", "answer", "empty answer"
+REQUEST_AS_OUTPUT = "request as output"
 LAST_FINISH_REASON = "spanscore.last_finish_reason"  # of the replies in a step's output
 # In place of a tool's result, where only its text told whether the call had failed.
 FAILURE, SUCCESS = "Error: [REDACTED]", "No error: [REDACTED]"

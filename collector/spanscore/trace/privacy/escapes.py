@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spanscore.trace.privacy.marks import Stretch, encoded
 
 # Each level of JSON doubles its backslashes, so no real text is near this.
-_MOST_LEVELS = 12
+_MOST_LEVELS = 16
 
 _SURROGATE_PAIR = rb"u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _CODED = rb"u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5}"
@@ -32,27 +32,27 @@ class Reading(NamedTuple):
 
 def readings(text: bytes) -> Iterator[Reading]:
     yield (reading := Reading(text))
-    for escape in (_BACKSLASHED, _PERCENTED):
-        for _ in range(_MOST_LEVELS):
-            if not escape.search(reading.text):
-                break
-            yield (reading := _undone(reading, escape))
+    for _ in range(_MOST_LEVELS):
+        if _BACKSLASHED.search(reading.text):
+            yield (reading := _undone(reading, _BACKSLASHED))
+        elif _PERCENTED.search(reading.text):
+            yield (reading := _undone(reading, _PERCENTED))
+        else:
+            return
 
 
 def texts_of_readings(text: bytes) -> Iterator[bytes]:
     """Far quicker than `readings`, since the commonest escapes are undone all at once."""
     yield text
     for _ in range(_MOST_LEVELS):
-        if b"\\" not in text:
-            break
-        plain = text.replace(b"\\\\", _SPARE).replace(b'\\"', b'"').replace(b"\\n", b"\n")
-        plain = _BACKSLASHED.sub(_meaning, plain).replace(_SPARE, b"\\")
+        plain = text
+        if b"\\" in text:
+            plain = text.replace(b"\\\\", _SPARE).replace(b'\\"', b'"').replace(b"\\n", b"\n")
+            plain = _BACKSLASHED.sub(_meaning, plain).replace(_SPARE, b"\\")
+        if len(plain) == len(text) and b"%" in text:
+            plain = _PERCENTED.sub(_meaning, text)
         if len(plain) == len(text):
-            break
-        yield (text := plain)
-    for _ in range(_MOST_LEVELS):
-        if b"%" not in text or (plain := _PERCENTED.sub(_meaning, text)) == text:
-            break
+            return
         yield (text := plain)
 
 

@@ -15,7 +15,8 @@ LONGEST_KEY = 200  # of what is remembered, and looked at around a word
 _SPACING = re.compile(r"[ _-]+")
 _LETTER = rb"[\w.\x80-\xff-]"
 _BACKWARDS_TO_START = re.compile(_LETTER + b"*")
-_TO_VALUE = re.compile(rb"""(%b{0,200}+)(["'`*\]]{0,3})[ \t]*+(=>|:=|[:=])\s*+""" % _LETTER)
+_TO_VALUE = re.compile(rb"""(%b{0,200}+)(["'`*\]]{0,3})[ \t]*+(=>|:=|[:=>]|)\s*+""" % _LETTER)
+_ELEMENT = re.compile(rb"[^<]*+(?=</)")
 _QUOTED = re.compile(
     rb"""[bur]?(?:"((?:[^"\\]++|\\.)*+)|'((?:[^'\\]++|\\.)*+)|`([^`]*+))""", re.DOTALL
 )
@@ -50,16 +51,16 @@ class Keys:
         return self._remembered(path) if len(path) <= LONGEST_KEY else self._cover(path)
 
     def find(self, text: bytes) -> Iterator[Stretch]:
-        """The values in `key: value`, `key=value` and JSON or Python that cannot be parsed."""
+        """The values in `key: v`, `key=v`, `--key v`, `<key>v</key>` and broken JSON or Python."""
         done = 0
         for sign in self._sign.finditer(text) if self._path else ():
             if sign.start() < done or not (rest := _TO_VALUE.match(text, sign.end())):
                 continue
             before = text[max(0, sign.start() - LONGEST_KEY) : sign.start()]
             start = sign.start() - _end(_BACKWARDS_TO_START, before[::-1], 0)
-            if self.cover(text[start : rest.end(1)].decode(errors="replace")):
-                is_header = rest[3] == b":" and rest[2] not in (b'"', b"'")
-                yield (value := _value(text, rest.end(), _LINE if is_header else _WORD))
+            key = text[start : rest.end(1)].decode(errors="replace")
+            if self.cover(key) and (value := _labelled(text, start, rest)):
+                yield value
                 done = value[1]
 
     def _cover(self, path: str) -> bool:
@@ -74,6 +75,18 @@ def _sign(rule: str) -> str:
     """Its last word. What comes before may be the key of a map further out."""
     word = list(filter(None, re.split(r"[.*]", rule)))[-1]
     return f"(?i:{'[ _-]*'.join(map(re2.escape, word))})"
+
+
+def _labelled(text: bytes, key_start: int, rest: re.Match[bytes]) -> Stretch | None:
+    """The value after a key, if what stands between them makes it one."""
+    _, closing, separator = rest.groups()
+    if separator == b">":
+        element = text.endswith(b"<", 0, key_start) and _ELEMENT.match(text, rest.end())
+        return element.span() if element else None
+    if not separator and (closing or not text.startswith(b"--", key_start)):
+        return None
+    is_header = separator == b":" and closing not in (b'"', b"'")
+    return _value(text, rest.end(), _LINE if is_header else _WORD)
 
 
 def _value(text: bytes, start: int, bare: re.Pattern[bytes]) -> Stretch:

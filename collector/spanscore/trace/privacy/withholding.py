@@ -119,6 +119,7 @@ def _parts(call: Content) -> list[str]:
     parts = {
         withheld.INPUT: call.input is not None,
         withheld.ANSWER: bool(call.answer),
+        withheld.EMPTY_ANSWER: call.answer == "",
         withheld.REQUEST_AS_OUTPUT: withheld.returns_messages(call),
     }
     return [part for part, held in parts.items() if held or withheld.had(call, part)]
