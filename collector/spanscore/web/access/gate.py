@@ -24,6 +24,7 @@ from spanscore.web.workbench import Workbench
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Cross-Origin-Resource-Policy": "same-origin"}
 _FOR_ADMINS = "You are signed in as a member. Sign out, and sign in with the admin token."
 _SIGNED_OUT = "You are signed out, so that was not done. Sign in, and try it again."
+_IN_A_SCRIPT = "You are signed out. Sign in, in another tab, and try again here."
 
 
 class Gate:
@@ -79,7 +80,10 @@ class Gate:
             return None
         if token or not wants_page(request):
             status, headers = refusal.cause.http_status, None if role else CHALLENGE_HEADERS
-            return JSONResponse({"error": str(refusal)}, status, headers)
+            is_ours = not (role or token) and request.headers.get("sec-fetch-site") == "same-origin"
+            return JSONResponse(
+                {"error": _IN_A_SCRIPT if is_ours else str(refusal)}, status, headers
+            )
         if role:
             return self._bench.problem("Only an admin can do that", _FOR_ADMINS, 403)
         if request.method != "GET":
