@@ -7,10 +7,8 @@ def timestamp(nanoseconds: str) -> str:
 
 
 # The traces that pages show by default: no health check, unless a stage did not skip it.
-# The first is a condition on `traces`, and the second a quicker one on `internal.traces`.
-OF_INTEREST = """(agent_span_count > 0 OR trace_id IN (
-    SELECT trace_id FROM internal.traces WHERE agent_span_count = 0 AND verdict <> 'skipped'))"""
-ROW_OF_INTEREST = "(agent_span_count > 0 OR coalesce(verdict <> 'skipped', false))"
+# It is a condition on `internal.traces`.
+OF_INTEREST = "(agent_span_count > 0 OR coalesce(verdict <> 'skipped', false))"
 
 _SPAN = f"""
     s.trace_id, s.span_id, s.parent_span_id, s.name, s.kind, s.otel_kind, s.service,

@@ -5,18 +5,27 @@ import time
 from spanscore.store.api import Store
 
 _MOST = 200
+_COUNTED = """WITH kinds AS MATERIALIZED (
+    SELECT service, environment, version, tallies, count(*) AS n FROM internal.traces GROUP BY ALL
+), stages AS MATERIALIZED (
+    SELECT tally[1] AS pack, tally[2] AS stage, n
+    FROM (SELECT unnest(from_json(tallies, '[["TEXT"]]')) AS tally, n FROM kinds)
+    UNION ALL SELECT pack, stage, count(*) FROM internal.scores
+    WHERE trace_id IS NULL AND session_id IS NOT NULL GROUP BY ALL
+), tools AS MATERIALIZED (SELECT name AS tool, count(*) AS n FROM tool_calls GROUP BY ALL
+), models AS MATERIALIZED (SELECT model, count(*) AS n FROM llm_calls GROUP BY ALL)"""
 _SOURCES = {
-    "service": "SELECT service FROM traces",
-    "environment": "SELECT environment FROM traces",
-    "version": "SELECT version FROM traces",
-    "tool": "SELECT name FROM tool_calls",
-    "model": "SELECT model FROM llm_calls",
-    "pack": "SELECT pack FROM scores WHERE trace_id IS NOT NULL OR session_id IS NOT NULL",
-    "stage": "SELECT stage FROM scores WHERE trace_id IS NOT NULL OR session_id IS NOT NULL",
+    "service": "kinds",
+    "environment": "kinds",
+    "version": "kinds",
+    "tool": "tools",
+    "model": "models",
+    "pack": "stages",
+    "stage": "stages",
 }
-_QUERY = " UNION ALL ".join(
-    f"(SELECT '{name}' AS filter, value FROM ({source}) found(value) WHERE length(value) <= 200"
-    f" GROUP BY value ORDER BY count(*) DESC, value LIMIT {_MOST})"
+_QUERY = _COUNTED + " UNION ALL ".join(
+    f"(SELECT '{name}' AS filter, {name} AS value FROM {source} WHERE length({name}) <= 200"
+    f" GROUP BY value ORDER BY sum(n) DESC, value LIMIT {_MOST})"
     for name, source in _SOURCES.items()
 )
 _KEPT_FOR = 100  # times as long as they took to find, so that a large store is seldom read

@@ -1,4 +1,4 @@
-"""Which traces someone wants to see, as a condition on `traces`."""
+"""Which traces someone wants to see, as a condition on `internal.traces`."""
 
 import re
 from datetime import datetime
@@ -75,7 +75,9 @@ class TraceFilter(BaseModel):
         parts += [sql for name, sql in _CONDITIONS.items() if getattr(self, name) is not None]
         parts += [f"contains({_SEARCHED}, lower(${word}))" for word in self._words()]
         scored = f"SELECT trace_id FROM {self.scores()}"
-        if self.outcome == "unscored":
+        if self.outcome and not (self.pack or self.stage):
+            parts.append("coalesce(verdict, 'unscored') = $outcome")
+        elif self.outcome == "unscored":
             parts.append(f"trace_id NOT IN ({scored})")
         elif self.outcome == "failed":  # which nothing outranks, so there is no need to group
             parts.append(f"trace_id IN ({scored} WHERE outcome = 'failed')")

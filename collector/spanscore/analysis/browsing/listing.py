@@ -53,7 +53,7 @@ def matching(
         condition += f" AND ({_PLACE} != $edge_time OR trace_id {sign} $edge)"
     nulls = "NULLS FIRST" if after else "NULLS LAST"
     table = store.query(
-        f"SELECT trace_id FROM traces WHERE {condition}"
+        f"SELECT trace_id FROM internal.traces WHERE {condition}"
         f" ORDER BY start_time {order} {nulls}, trace_id {order} LIMIT {limit:d}",
         parameters,
         timeout=_TIMEOUT,

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from spanscore.store.views import ROW_OF_INTEREST
+from spanscore.store.views import OF_INTEREST
 from spanscore.web.dashboards.filling import Source
 from spanscore.web.dashboards.relations import FILTERED, FILTERS
 
@@ -11,7 +11,7 @@ MAX_CHOICES = 200
 _GROUPS = f"""
 SELECT {", ".join(FILTERS)}, content_gap, count(*) AS traces, CASE
     WHEN NOT coalesce({FILTERED}, false) THEN 'filtered'
-    WHEN NOT {ROW_OF_INTEREST} THEN 'plain'
+    WHEN NOT {OF_INTEREST} THEN 'plain'
     WHEN start_time IS NULL THEN 'untimed'
     WHEN start_time < $start OR start_time >= $end THEN 'outside'
     ELSE 'shown' END AS place

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 
 from spanscore.store.verdicts import COUNTED_AS
-from spanscore.store.views import LATEST_SCORES, ROW_OF_INTEREST, TRACE_COLUMNS
+from spanscore.store.views import LATEST_SCORES, OF_INTEREST, TRACE_COLUMNS
 
 FILTERS = ("service", "environment", "version")
 
 FILTERED = " AND ".join(f"(${name}::TEXT IS NULL OR {name} = ${name}::TEXT)" for name in FILTERS)
-_SHOWN = f"start_time >= $start AND start_time < $end AND {FILTERED} AND {ROW_OF_INTEREST}"
+_SHOWN = f"start_time >= $start AND start_time < $end AND {FILTERED} AND {OF_INTEREST}"
 _TRACES = f"internal.traces t WHERE {_SHOWN}"
 # As time_bucket gives it, in a third of the time. It holds for no time before the range.
 _BUCKET = """make_timestamptz(epoch_us(start_time)

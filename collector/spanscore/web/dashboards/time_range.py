@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple, get_args
 
 from spanscore.store.api import Store
-from spanscore.store.views import ROW_OF_INTEREST
+from spanscore.store.views import OF_INTEREST
 from spanscore.web.dashboards.relations import FILTERED, FILTERS
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
@@ -95,7 +95,7 @@ def _without_strays(bursts: Sequence[Burst]) -> Sequence[Burst]:
 def _bursts(store: Store, now: datetime, filters: Mapping[str, str | None]) -> list[Burst]:
     hours = store.query(
         f"""SELECT min(start_time) AS first, max(start_time) AS last, count(*) AS traces
-        FROM internal.traces WHERE start_time IS NOT NULL AND {FILTERED} AND {ROW_OF_INTEREST}
+        FROM internal.traces WHERE start_time IS NOT NULL AND {FILTERED} AND {OF_INTEREST}
         GROUP BY epoch_ms(start_time) // 3600000, start_time > $horizon ORDER BY first""",
         {"horizon": (now + _CLOCK_SKEW).isoformat(), **filters},
     )
