@@ -40,7 +40,7 @@ def replay(
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="Send to this OTLP endpoint (http, https or grpc://)."),
+        typer.Option(metavar="URL", help="Send to this OTLP endpoint (http(s):// or grpc(s)://)."),
     ] = None,
     speed: Annotated[
         float | None, typer.Option(metavar="X", help="Keep the original pacing, X times as fast.")

@@ -9,7 +9,7 @@ import requests
 from opentelemetry.trace import Tracer
 
 from spanscore.errors import SpanscoreError
-from spanscore.otlp.addresses import Discretion, parse_address, shown
+from spanscore.otlp.addresses import GRPC, Discretion, parse_address, shown
 from spanscore.otlp.clients import Failure, HttpClient
 from spanscore.otlp.signals import TRACES
 from spanscore.tokens import Role, bearing, token_for
@@ -24,7 +24,7 @@ RESOURCE = {
 
 def check_server(url: str) -> None:
     """Send it an empty request. The SDK would only log a refusal, again and again."""
-    if not (address := parse_address(url)) or address.scheme == "grpc":
+    if not (address := parse_address(url)) or address.scheme in GRPC:
         raise SpanscoreError("The address to send to must look like http://localhost:4318.")
     try:
         with closing(HttpClient(address, direct=True)) as client:

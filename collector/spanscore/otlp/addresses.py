@@ -12,6 +12,7 @@ import httpx
 from spanscore.errors import SpanscoreError
 
 EXAMPLES = "http://localhost:4318 or grpc://localhost:4317"
+GRPC = ("grpc", "grpcs")  # the schemes, without TLS and with it
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 _HEADER = re.compile(r"([0-9A-Za-z_.-]+)\s*=\s*([ -~]*)")
@@ -23,7 +24,7 @@ def parse_address(url: str) -> httpx.URL | None:
         address = httpx.URL(url)
         has_host = address.host and _HOST.fullmatch(address.raw_host)
         has_port = address.port is None or 0 < address.port < 2**16
-        if address.scheme in ("http", "https", "grpc") and has_host and has_port:
+        if address.scheme in ("http", "https", *GRPC) and has_host and has_port:
             return address
     return None
 

@@ -1,10 +1,12 @@
 """One attempt at delivering one request, over HTTP or gRPC."""
 
+import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -15,7 +17,7 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
 from spanscore.errors import SpanscoreError
-from spanscore.otlp.addresses import THIS_MACHINE, shown
+from spanscore.otlp.addresses import GRPC, THIS_MACHINE, shown
 from spanscore.otlp.signals import TRACES, Signal
 
 _TIMEOUT_SECONDS = 30
@@ -60,7 +62,13 @@ class Failure(Exception):
 
 def connect(url: httpx.URL) -> "HttpClient | GrpcClient":
     """It follows no redirect, and takes no proxy to a server on this machine."""
-    return (GrpcClient if url.scheme == "grpc" else HttpClient)(url, url.host in THIS_MACHINE)
+    try:
+        return (GrpcClient if url.scheme in GRPC else HttpClient)(url, url.host in THIS_MACHINE)
+    except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:  # may quote a login
+        raise SpanscoreError(
+            f"Cannot send to {shown(url)} ({type(error).__name__}). "
+            "Check the variables that name a proxy or certificates."
+        ) from None
 
 
 def rejections(signal: Signal, reply: Any, sent: int) -> tuple[int, str]:
@@ -75,14 +83,8 @@ class HttpClient:
         self._url = url
         self._base_path = url.path.rstrip("/").removesuffix(TRACES.path)
         # Unlike trust_env=False, a transport of our own still heeds SSL_CERT_FILE.
-        try:
-            transport = httpx.HTTPTransport() if direct else None
-            self._client = httpx.Client(timeout=_TIMEOUT_SECONDS, transport=transport)
-        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:  # may quote a login
-            raise SpanscoreError(
-                f"Cannot send to {shown(url)} ({type(error).__name__}). "
-                "Check the variables that name a proxy or certificates."
-            ) from None
+        transport = httpx.HTTPTransport() if direct else None
+        self._client = httpx.Client(timeout=_TIMEOUT_SECONDS, transport=transport)
 
     def export(self, signal: Signal, body: bytes, headers: Mapping[str, str]) -> Any:
         """Return the server's Export…ServiceResponse, or raise a Failure."""
@@ -121,7 +123,12 @@ class GrpcClient:
         address = url.netloc.decode() + ("" if url.port else ":4317")
         # Left alone, gRPC would wait up to two minutes before it looked for a server again.
         options = [("grpc.enable_http_proxy", not direct), ("grpc.max_reconnect_backoff_ms", 5000)]
-        self._channel = grpc.insecure_channel(address, options)
+        if url.scheme == "grpc":
+            self._channel = grpc.insecure_channel(address, options)
+        else:
+            trusted = os.environ.get("SSL_CERT_FILE")  # which httpx heeds by itself
+            tls = grpc.ssl_channel_credentials(Path(trusted).read_bytes() if trusted else None)
+            self._channel = grpc.secure_channel(address, tls, options)
 
     def export(self, signal: Signal, body: bytes, headers: Mapping[str, str]) -> Any:
         """Return the server's Export…ServiceResponse, or raise a Failure."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import httpx
 
 from spanscore.errors import SpanscoreError
-from spanscore.otlp.addresses import EXAMPLES, headers_in, parse_address, shown
+from spanscore.otlp.addresses import EXAMPLES, GRPC, headers_in, parse_address, shown
 
 HEADERS = "SPANSCORE_FORWARD_HEADERS"
 
@@ -43,7 +43,7 @@ def _checked(flag: str, urls: Iterable[str]) -> list[httpx.URL]:
     for number, url in enumerate(urls, 1):
         if not (address := parse_address(url.strip())):
             raise SpanscoreError(f"{flag}: address {number} must look like {EXAMPLES}.")
-        if address.scheme == "grpc" and (address.userinfo or address.raw_path != b"/"):
+        if address.scheme in GRPC and (address.userinfo or address.raw_path != b"/"):
             raise SpanscoreError(
                 f"{flag}: address {number} is for gRPC, which takes only a host and a port. "
                 f"Put any key in {HEADERS}."

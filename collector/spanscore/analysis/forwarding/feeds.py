@@ -48,7 +48,6 @@ class Feed:
         """Told of what has been sent, or given up."""
 
     def _page(self, entries: list[Entry], end: Place, more: bool) -> Page:
-        """Log records of no trace have no arrival."""
         query = "SELECT min(arrived_at) FROM internal.arrivals WHERE revision = $revision"
         first = entries and self._store.query(query, {"revision": entries[0].place.revision})
         return Page(entries, end, more, first[0][0].as_py() if first else None)
