@@ -184,7 +184,8 @@ def serve(
             print(
                 f"spanscore is ready at {addresses.http}\n"
                 f"It keeps traces in {db}, and scores them with {names}.\n"
-                f"{one_line(addresses.privacy)}\n{access.summary}\n\n"
+                f"{one_line(addresses.privacy)}\n{access.summary}\n"
+                f"{options.forwarding.describe()}\n"
                 "Point an agent at it:\n\n"
                 f"  export OTEL_EXPORTER_OTLP_ENDPOINT={public or addresses.http}\n"
                 f"  export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n{header}\n"

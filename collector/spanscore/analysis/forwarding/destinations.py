@@ -36,6 +36,15 @@ class Forwarding:
         self.spans_to = [one for one in destinations if one.address in of_spans]
         self.scores_to = [one for one in destinations if one.address in of_scores]
 
+    def describe(self) -> str:
+        """A line for each kind that goes anywhere."""
+        kinds = {"spans and logs": self.spans_to, "scores": self.scores_to}
+        return "".join(
+            f"It forwards {kind} to {', '.join(one.name for one in destinations)}.\n"
+            for kind, destinations in kinds.items()
+            if destinations
+        )
+
 
 def _checked(flag: str, urls: Iterable[str]) -> list[httpx.URL]:
     """A bad address is not quoted, since there is no telling which part of it is a key."""
