@@ -23,7 +23,7 @@ from spanscore.evals.totals import Totals
 from spanscore.evals.wording import suggestion
 
 MOST_CHARACTERS = 100_000_000
-MOST_SECONDS = 20
+MOST_SECONDS = 5
 
 _VARIABLES = ("run", "items", "items_left_out", "report", "style")
 _OTHER_FILES = (nodes.Include, nodes.Extends, nodes.Import, nodes.FromImport)
