@@ -70,6 +70,8 @@ def router(bench: Workbench) -> APIRouter:
     def test(model: Typed = "", embedding: Annotated[bool, Form()] = False) -> Response:
         asked = {"tested": model.strip(), "embedding": embedding}
         try:
+            if not model.strip():
+                raise SpanscoreError("Name a model to try, like openai/gpt-4o-mini.")
             settings.check_model(model)
             reply = bench.background.call(try_model, model.strip(), embedding)
         except SpanscoreError as error:
