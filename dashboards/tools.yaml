@@ -63,13 +63,16 @@ panels:
       WITH latest AS MATERIALIZED (
         SELECT trace_id, position, start_time FROM shown_tool_calls WHERE error
         ORDER BY start_time DESC, trace_id, position LIMIT 6
+      ), commits AS MATERIALIZED (  -- by these, the texts are found without a scan
+        SELECT trace_id, revision, first_seen FROM latest
+        JOIN internal.arrivals USING (trace_id) JOIN internal.traces USING (trace_id)
       )
       SELECT trace_id, span_id, latest.start_time, 'failed' AS outcome, c.name AS title,
         left(coalesce(nullif(s.status_message, ''), c.result), 300) AS note,
         c.duration_ms AS duration
-      FROM (FROM tool_calls WHERE trace_id IN (SELECT trace_id FROM latest)) c
+      FROM (FROM internal.tool_calls SEMI JOIN commits USING (first_seen, trace_id)) c
       JOIN latest USING (trace_id, position)
-      LEFT JOIN (FROM spans WHERE trace_id IN (SELECT trace_id FROM latest)) s
+      LEFT JOIN (FROM internal.spans SEMI JOIN commits USING (revision, trace_id)) s
         USING (trace_id, span_id)
       ORDER BY latest.start_time DESC, trace_id, position
 
@@ -78,6 +81,13 @@ panels:
     empty: No tool call in this range has a duration.
     units: {duration: ms}
     sql: |
+      WITH slowest AS MATERIALIZED (
+        SELECT first_seen, trace_id, position, start_time FROM internal.traces JOIN (
+          SELECT trace_id, position FROM shown_tool_calls WHERE duration_ms IS NOT NULL
+          ORDER BY duration_ms DESC, trace_id, position LIMIT 6
+        ) USING (trace_id)
+      )
       SELECT trace_id, span_id, start_time, name AS title, left(arguments::TEXT, 200) AS note,
         duration_ms AS duration
-      FROM shown_tool_calls WHERE duration_ms IS NOT NULL ORDER BY duration_ms DESC, trace_id LIMIT 6
+      FROM internal.tool_calls JOIN slowest USING (first_seen, trace_id, position)
+      ORDER BY duration_ms DESC, trace_id, position
