@@ -20,7 +20,8 @@ PATTERNS = (r"sk-\w{16,}", r"[\w.+-]+@[\w-]+\.[\w.]+", r"\b(\d[ -]?){15}\d\b")
 RULES = {
     "no rules": NO_RULES,
     "three keys and three patterns": Privacy(KEYS, PATTERNS),
-    "those, and a pattern that is in most texts": Privacy(KEYS, (*PATTERNS, r"\b\w{8}\b")),
+    "the key user.id": Privacy(["user.id"]),
+    "the first, and a pattern that is in most texts": Privacy(KEYS, (*PATTERNS, r"\b\w{8}\b")),
     "no content": Privacy(keeps_content=False),
 }
 

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spanscore import Trace
+from spanscore import Trace, load_traces
 from spanscore.errors import SpanscoreError
 from spanscore.trace.privacy import NO_RULES, Privacy
 from spanscore.trace.records import Batch
 from tests.agents import agent, whole
 from tests.privacy.support import BY_KEY, BY_PATTERN, RULES, SIGN, leaky
+from tests.support import RECORDED
 
 R = "[REDACTED]"
 
@@ -125,6 +126,15 @@ def test_redacted_ids_stay_apart():
     users = [Trace(Batch([span])).user_id for span in rules.applied_to(Batch(spans)).spans]
     assert users == [rules.pseudonym(who) for who in ("ann", "bob", "ann")]
     assert len({*users, Privacy(salt="b").pseudonym("ann")}) == 3
+
+
+@pytest.mark.parametrize("name", ["traceloop-openai", "vercel-ai-v6", "langsmith-langgraph"])
+def test_a_rule_for_the_sessions_id_covers_each_librarys_key(name):
+    rules = Privacy(["session.id"], salt="a")
+    trace = next(one for one in load_traces(RECORDED / f"{name}.otlp.jsonl") if one.session_id)
+    kept = rules.applied_to(trace.records)
+    assert Trace(kept).session_id == rules.pseudonym(trace.session_id)
+    assert trace.session_id not in str(kept)
 
 
 def test_records_with_no_secret_are_not_rewritten():

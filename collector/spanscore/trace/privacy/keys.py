@@ -41,7 +41,7 @@ class Keys:
         globs = (".*".join(map(re2.escape, rule.split("*"))) for rule in rules)
         self._path = compiled(rf"(?s)(?:^|\.)(?:{'|'.join(globs)})(?:\.|$)") if rules else None
         # A text with none of these in it has none of the keys.
-        self.signs = [_sign(rule) for rule in rules]
+        self.signs = list(dict.fromkeys(map(_sign, rules)))
         self._sign = compiled("|".join(self.signs))
         self._remembered = lru_cache(4096)(self._cover)
 

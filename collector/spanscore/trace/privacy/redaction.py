@@ -11,8 +11,9 @@ import re2
 
 from spanscore.errors import SpanscoreError
 from spanscore.trace.lossy import literal
+from spanscore.trace.privacy.aliases import with_aliases
 from spanscore.trace.privacy.escapes import readings, texts_of_readings
-from spanscore.trace.privacy.keys import LONGEST_KEY, Keys, loosened
+from spanscore.trace.privacy.keys import LONGEST_KEY, loosened
 from spanscore.trace.privacy.marks import REDACTED, Stretch, blanked, encoded, is_mark, pseudonym
 from spanscore.trace.privacy.patterns import Patterns, compiled
 from spanscore.trace.values import label, parsed, to_json, unquoted
@@ -30,7 +31,7 @@ _NAMING_KEYS = ("name", "key")  # as in {"name": "Authorization", "value": "..."
 
 class Redaction:
     def __init__(self, keys: Sequence[str], patterns: Sequence[str], salt: str) -> None:
-        self._keys, self._patterns, self._salt = Keys(keys), Patterns(patterns), salt
+        self._keys, self._patterns, self._salt = with_aliases(keys), Patterns(patterns), salt
         signs = (f"(?:{sign})" for sign in (*self._keys.signs, *self._patterns.signs))
         try:
             self._search = compiled("|".join(signs)).search
