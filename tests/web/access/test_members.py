@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -32,6 +33,16 @@ ROWS = "input,output,expected_output\nq,a,a\n"
 def test_sql_in_a_pack_is_refused_without_being_run(text):
     with pytest.raises(PackError, match=r"^<pack>:\d: \w+: a member's pack cannot hold SQL.*use.$"):
         typed_pack(f"name: mine\n{text}", MEMBERS)
+
+
+def test_sql_inside_another_scorer_is_refused():
+    criterion = "{id: counted, scorer: sql, config: {query: select true}}"
+    text = (
+        f"name: mine\npipeline: [{{name: a, scorer: rubric, config: {{criteria: [{criterion}]}}}}]"
+    )
+    assert typed_pack(text, replace(MEMBERS, without_sql=False)).stages
+    with pytest.raises(PackError, match="a member's pack cannot hold SQL"):
+        typed_pack(text, MEMBERS)
 
 
 @pytest.mark.parametrize("name", ["agent-health", "tool-use", "rag"])

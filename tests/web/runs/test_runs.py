@@ -5,6 +5,7 @@ import html
 import io
 import json
 import re
+from contextvars import copy_context
 from xml.etree import ElementTree
 
 import openpyxl
@@ -12,6 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from spanscore.evals.runs.background import Progress
+from spanscore.tokens import Role
+from spanscore.web.access.visitor import Visitor, visitor
 from spanscore.web.rendering import render
 from spanscore.web.runs.downloads import RUN_FILES
 from tests.agents import trace_id
@@ -235,8 +238,9 @@ def test_a_run_downloads_in_every_format_with_its_text_as_text(get, shop):
 
 
 def test_a_run_that_failed_before_it_reached_the_store_says_why():
-    progress = Progress("failed", error=HOSTILE)
-    page = render("runs/starting.html", notice=None, run_id="new", progress=progress).body.decode()
+    shown = {"notice": None, "run_id": "new", "progress": Progress("failed", error=HOSTILE)}
+    (request := copy_context()).run(visitor.set, Visitor(Role.ADMIN))
+    page = request.run(render, "runs/starting.html", **shown).body.decode()
     assert HOSTILE in html.unescape(page)
     assert "<img src=x" not in page
     assert 'action="/runs/new/resume"' in page

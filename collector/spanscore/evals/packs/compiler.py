@@ -15,7 +15,7 @@ from spanscore.evals.digests import by_content
 from spanscore.evals.item_sql import Sql
 from spanscore.evals.packs import matrix, models
 from spanscore.evals.packs.alerts import check_alerts
-from spanscore.evals.packs.confinement import NO_SQL, confine, confine_models, refuse_sql
+from spanscore.evals.packs.confinement import confine, confine_models, refuse_sql
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.finding import builtin_packs, read_pack
 from spanscore.evals.packs.gate import check_gate
@@ -61,7 +61,8 @@ class _Compiler:
         if self.data.keys() & _TRACE_FILE_KEYS:
             raise PackError(f"{name}:1: this is a trace file; name a pack first, then the data")
         self.lenient = "schema_version" in self.data
-        self.around = Surroundings(source.files, [source.path.parent] if source.path else [])
+        folders = [source.path.parent] if source.path else []
+        self.around = Surroundings(source.files, folders, source.overrides.without_sql)
         self.matrix: dict[str, tuple[str, ...]] = {}
         self.targeting = Targeting(self.document, self.around, source.overrides)
         self.order: list[int] | None = None
@@ -283,9 +284,6 @@ class _Compiler:
             plugin = self.around.find(reference, kind)
         except PackError as error:
             self.document.problem((*at, key), str(error))
-            return
-        if self.source.overrides.without_sql and Sql in plugin.handed_in.values():
-            self.document.problem((*at, key), f"{plugin.name}: {NO_SQL}")
             return
         config = {} if written.get("config") is None else written["config"]
         if isinstance(config, dict):

@@ -12,12 +12,12 @@ from spanscore.errors import PackError
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.models import default_models
 from spanscore.evals.packs.schema import PackSpec
+from spanscore.evals.packs.source import NO_SQL
 from spanscore.llm.calls import Model
 from spanscore.llm.known_providers import KNOWN
 from spanscore.llm.routes import route_of
 
 MEND = "Put the pack in a file, or start the server with --trust-browser-packs."
-NO_SQL = "a member's pack cannot hold SQL. An admin can save it under Packs, for all to use."
 
 _REFUSED: dict[Place, str] = {
     ("target", "function"): "run Python",

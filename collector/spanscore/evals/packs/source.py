@@ -10,11 +10,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from spanscore.errors import PackError
 from spanscore.evals.digests import code_digest, digest
+from spanscore.evals.item_sql import Sql
 from spanscore.evals.registry import in_file, installed
 from spanscore.evals.scorer import Scorer
 from spanscore.evals.wording import suggestion
 
 T = TypeVar("T")
+
+NO_SQL = "a member's pack cannot hold SQL. An admin can save it under Packs, for all to use."
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class Surroundings:
 
     files: Files
     folders: list[Path]
+    without_sql: bool = False
     # What each name that was looked up stands for, whatever the file is called or where it lies.
     contents: dict[str, str] = field(default_factory=dict)
 
@@ -95,6 +99,13 @@ class Surroundings:
         return text
 
     def find(self, reference: str, kind: str) -> Scorer:
+        """Every scorer comes by here, also one that is named in another's config."""
+        found = self._find(reference, kind)
+        if self.without_sql and Sql in found.handed_in.values():
+            raise PackError(f"{found.name}: {NO_SQL}")
+        return found
+
+    def _find(self, reference: str, kind: str) -> Scorer:
         file, _, function = reference.rpartition(":")
         if reference.endswith(".py") or (file and not file.endswith(".py")):
             raise PackError(f"write a function of your own as FILE.py:FUNCTION, not {reference!r}")
