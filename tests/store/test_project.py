@@ -7,10 +7,10 @@ from spanscore.analysis.calibration.settings import Settings, saved_settings
 from spanscore.analysis.labels.feedback import Feedback, save_feedback
 from spanscore.analysis.review.desk import Desk
 from spanscore.analysis.review.queue import Plan
-from spanscore.analysis.uploads.upload import uploads_folder
 from spanscore.evals.packs import load_pack
 from spanscore.store import schema
 from spanscore.store.local import LocalStore
+from spanscore.store.snapshot import uploads_folder
 from spanscore.trace.records import Batch
 from tests.agents import agent, log, trace_id, whole
 from tests.analysis.labelled import stored_run

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from contextlib import closing
 
 import duckdb
@@ -39,6 +41,23 @@ def test_a_migration_that_fails_changes_nothing(filled, monkeypatch):
     with pytest.raises(SpanscoreError):
         LocalStore(filled)
     monkeypatch.undo()
+    with closing(LocalStore(filled)) as store:
+        assert rows(store, "select count(*) from spans") == [[3]]
+
+
+def test_a_kill_during_a_migration_changes_nothing(filled):
+    endless = "DELETE FROM internal.spans; SELECT sum(hash(i)) FROM range(1_000_000_000_000) t(i)"
+    program = f"""if True:
+        import os, pathlib, threading
+        from spanscore.store import database, schema
+        class Doomed(tuple):
+            def __getitem__(self, part):
+                threading.Timer(0.3, os.kill, [os.getpid(), 9]).start()
+                return super().__getitem__(part)
+        schema.MIGRATIONS = Doomed([*schema.MIGRATIONS, {endless!r}])
+        database.Database(pathlib.Path({str(filled)!r}))
+    """
+    assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == -9
     with closing(LocalStore(filled)) as store:
         assert rows(store, "select count(*) from spans") == [[3]]
 

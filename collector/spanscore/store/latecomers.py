@@ -84,7 +84,9 @@ class _Sieve:
         self.keys_hit: set[str] = set()
         self.runs_hit: set[str] = set()
         runs = cursor.execute("SELECT run_id, live, started_ns FROM internal.runs").fetchall()
-        self._started_ns = {run_id: started for run_id, live, started in runs if not live}
+        self._started_ns: dict[str, int] = {
+            run_id: started for run_id, live, started in runs if not live
+        }
         self._live = {run_id for run_id, live, _ in runs if live}
         # The deletion took these rows, so any that are there now are of new traffic.
         query = (

@@ -58,7 +58,7 @@ def out_of_alerts(cursor: Cursor, fired: range) -> None:
     alerts = select(cursor, "alerts", AlertRow, "fired_ns >= ?", [fired.start])
     replace_by_id(cursor, "alerts", [new for one in alerts if (new := _alert(one, fired)) != one])
     saved = select(cursor, "saved", SavedRow, "kind IN (?, ?)", [_LETTER, _RULE])
-    replace_saved(cursor, [new for one in saved if (new := _saved(one, fired)) != one])
+    replace_saved(cursor, [row for old in saved if (row := _saved(old, fired)) != old])
 
 
 def out_of_changes(changes: Changes, written: range) -> Changes:

@@ -21,7 +21,8 @@ LAYOUT = 1  # of the archive. The tables in it have the store's format, which is
 UPLOADS = "uploads"
 
 _CONTENTS = "contents.json"
-_ROWS_AT_A_TIME = 256
+_ROWS_AT_A_TIME = 256  # each may hold megabytes of text
+_NARROW = dict.fromkeys(("arrivals", "counted", "llm_calls", "queue", "scores"), 4096)
 _MOST_CONTENTS_BYTES = 1 << 20
 # What `zipfile` raises on damage depends on where that is.
 _DAMAGE = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error)
@@ -125,7 +126,8 @@ def _contents_of(archive: ZipFile, name: object) -> Contents:
 
 def _write_table(cursor: Cursor, table: str, columns: dict[str, str], file: IO[bytes]) -> int:
     listed = ", ".join(f'"{name}"::{type_} AS "{name}"' for name, type_ in columns.items())
-    rows = cursor.sql(f"SELECT {listed} FROM internal.{table}").to_arrow_reader(_ROWS_AT_A_TIME)
+    at_a_time = _NARROW.get(table, _ROWS_AT_A_TIME)
+    rows = cursor.sql(f"SELECT {listed} FROM internal.{table}").to_arrow_reader(at_a_time)
     # One thread, so that ingest keeps the other cores.
     options, count = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False), 0
     with pa.ipc.new_stream(file, rows.schema, options=options) as writer:

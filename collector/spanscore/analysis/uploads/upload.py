@@ -11,6 +11,7 @@ from spanscore.errors import NotFound
 from spanscore.evals.datasets.pages import Split
 from spanscore.store.api import Store
 from spanscore.store.saved import Shelf
+from spanscore.store.snapshot import uploads_folder
 
 Kind = Literal["table", "pages", "traces", "bbq"]
 Part = Literal["output", "expected_output"]  # what a model can write, and a person correct
@@ -99,7 +100,3 @@ class Uploads:
         """With files called by their names, and not by where the server keeps them."""
         folder = str(self.folder(upload))
         return str(message).replace(f"{folder}/", "").replace(folder, upload.name)
-
-
-def uploads_folder(db: Path) -> Path:
-    return db.absolute().with_name(f"{db.name}.uploads")
