@@ -6,7 +6,7 @@ could take much in one go is priced before it is taken.
 
 import inspect
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from contextvars import ContextVar
 from functools import wraps
 from itertools import chain
@@ -25,7 +25,7 @@ MAX_NUMBER_BITS = 4096
 _BUILT_FOR_EACH_GIVEN = 5
 _COUNTED = "counted "  # a filter that no template can spell
 _JINJAS_OWN = ("_loop_vars", "_block_vars")
-_COLLECTIONS = (list, tuple, set, type({}.keys()), type({}.values()), type({}.items()))
+_COLLECTIONS = (list, tuple, set, KeysView, ValuesView, ItemsView)
 
 
 class _Allowance:
@@ -96,7 +96,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
         kept = {name: function for name, function in self.filters.items() if name not in UNPRICED}
         self.filters = {name: _metered(name, function) for name, function in kept.items()}
         self.filters[_COUNTED] = _counted
-        self.tests = {name: _metered("", function) for name, function in self.tests.items()}
+        tests: Mapping[str, Any] = self.tests
+        self.tests = {name: _metered("", function) for name, function in tests.items()}
 
     def compiled(self, text: str) -> tuple[nodes.Template, Template]:
         """The syntax tree, and what `filled_in` takes. Raises TemplateSyntaxError."""
@@ -195,7 +196,7 @@ class _Counting(NodeTransformer):
         return [_spending(fixed, node), self.generic_visit(node)]
 
 
-def _through(name: str, value: nodes.Expr, *arguments: nodes.Expr) -> nodes.Expr:
+def _through(name: str, value: nodes.Node, *arguments: nodes.Expr) -> nodes.Expr:
     return nodes.Filter(value, name, list(arguments), [], None, None, lineno=value.lineno)
 
 

@@ -27,7 +27,7 @@ class _Loader(yaml.SafeLoader):
 
     _depth = _values = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self._depth, self._values = self._depth + 1, self._values + 1
         if self._values > MAX_VALUES or self._depth > MAX_DEPTH + 1:
             problem = _TOO_MANY if self._values > MAX_VALUES else _TOO_DEEP
