@@ -248,9 +248,9 @@ def test_the_api_is_as_its_description_says(running):
             wrong = running.http.post(path)
             assert (wrong.status_code, wrong.headers["Allow"]) == (405, "GET")
         assert not any("422" in method["responses"] for method in methods.values())
-    assert (
-        "null" not in described["components"]["schemas"]["Feedback"]["properties"]["label"]["type"]
-    )
+    feedback = described["components"]["schemas"]["Feedback"]["properties"]
+    assert "null" not in feedback["label"]["type"]
+    assert "number" in feedback["rater"]["type"]
 
 
 @pytest.mark.parametrize("name", PACKS)

@@ -21,7 +21,9 @@ class Feedback(BaseModel, extra="forbid", allow_inf_nan=False):
     session_id: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
     task: str = "feedback"
     label: Annotated[JsonValue, WithJsonSchema({"type": ["boolean", "number", "string", "array"]})]
-    rater: Annotated[str, Field(coerce_numbers_to_str=True)] = "anonymous"
+    rater: Annotated[
+        str, Field(coerce_numbers_to_str=True), WithJsonSchema({"type": ["string", "number"]})
+    ] = "anonymous"
     note: Annotated[str, Field(max_length=MAX_TEXT)] | None = None
 
     @model_validator(mode="after")
