@@ -1,8 +1,10 @@
 """Settings of the whole process that suit a server. Users' code runs in other processes."""
 
 import sys
+import warnings
 
 import pyarrow as pa
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 # DuckDB lets go of the interpreter for each statement, and must then wait this long to get it back
 # from a thread that is decoding. At the usual 5 ms, a commit is mostly waiting.
@@ -11,6 +13,8 @@ _SWITCH_SECONDS = 0.0005
 
 def tune_for_serving() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # FastAPI hides this one with `catch_warnings`, which another thread's use of it can undo.
+    warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     # pyarrow looks for pandas once, and would import it: 50 MB and a second, for nothing.
     sys.meta_path.insert(0, hiding := _HidingPandas())
     pa.array([])

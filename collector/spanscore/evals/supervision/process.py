@@ -53,7 +53,7 @@ class Supervised:
     ) -> None:
         self.environment: Mapping[str, str] = dict(os.environ)  # another makes `start` start anew
         self.stopping = stopping
-        self._started_with = self.environment
+        self._started_with: Mapping[str, str] = self.environment
         self._prepare, self._setup, self._timeout = prepare, setup, timeout
         self._serve_line = serve_line
         self._line_thread: threading.Thread | None = None
