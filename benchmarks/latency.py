@@ -33,6 +33,10 @@ def time_to_score(server: Server, report: Report, seconds: float) -> None:
             seen.update((key, time.monotonic()) for (key,) in found)
         return bool(waiting)
 
+    started = time.monotonic()
+    flood(server.url, source.requests(SPANS_PER_REQUEST))
+    wait_until_scored(server, SPANS_PER_REQUEST // load.SPANS_PER_TRACE)
+    first = time.monotonic() - started
     with offering(server.url, source, SPANS_PER_SECOND) as answers:
         end = time.monotonic() + seconds
         while time.monotonic() < end:
@@ -46,6 +50,7 @@ def time_to_score(server: Server, report: Report, seconds: float) -> None:
         f"Last span to its score in SQL, for {seconds:g} s with --settle {SETTLE_SECONDS:g}s."
         f" Asking every {POLL_SECONDS:g} s adds to the times."
     )
+    report.figure("A new server's first request, which is left out", first, "s")
     report.figure("Acknowledged", acknowledged(answers) / seconds, "spans/s")
     report.figure("Requests that failed", len(answers) - len(waits), most=0)
     report.figure("Median", load.percentile(waits, 0.5), "s")

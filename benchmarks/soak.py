@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import httpx
 import load
-from harness import COMMAND, Failure, Report, Server, serving, wait_until_scored
+from harness import COMMAND, Failure, Report, Server, scores_a_trace, serving, wait_until_scored
 from pages import MAIN_PAGES, seconds_for
 from senders import KEY, Answer, Endless, acknowledged, flood, offering, statuses
 
@@ -32,6 +32,7 @@ class Sample(NamedTuple):
     memory_mb: float  # the peak since the last sample
     disk_mb: float
     spans: int
+    unscored: int  # spans
 
 
 @contextmanager
@@ -69,13 +70,16 @@ def browse(server: Server) -> None:
 
 def back_up(db: Path) -> None:
     words = ["backup", str(db.with_name("backup")), "--db", str(db)]
-    subprocess.run([*COMMAND, *words], check=True, timeout=300, stdout=subprocess.DEVNULL)
+    done = subprocess.run([*COMMAND, *words], timeout=300, capture_output=True, text=True)
+    if done.returncode:
+        raise Failure(done.stderr.strip())
 
 
 def sample(server: Server, db: Path) -> Sample:
     """The file alone: its log fills and empties between checkpoints."""
-    spans = server.value("select count(*) from spans")
-    return Sample(server.memory.take(), db.stat().st_size / 1e6, spans)
+    [(spans, scores)] = server.rows("select count(*), (select count(*) from scores) from spans")
+    unscored = spans - scores // scores_a_trace() * load.SPANS_PER_TRACE
+    return Sample(server.memory.take(), db.stat().st_size / 1e6, spans, unscored)
 
 
 def soak(server: Server, db: Path, report: Report, seconds: float, rate: int) -> None:
@@ -91,14 +95,17 @@ def soak(server: Server, db: Path, report: Report, seconds: float, rate: int) ->
             samples.append(last := sample(server, db))
             print(
                 f"  at {time.monotonic() - started:>5,.0f} s: {last.memory_mb:>5,.0f} MB of memory,"
-                f" a file of {last.disk_mb:>5,.0f} MB, {last.spans:>9,} spans",
+                f" a file of {last.disk_mb:>5,.0f} MB, {last.spans:>9,} spans,"
+                f" {last.unscored:>7,} of them still to score",
                 flush=True,
             )
-    memory, disk, spans = zip(*samples, strict=True)
+    memory, disk, spans, unscored = zip(*samples, strict=True)
     third, fourth = slice(SAMPLES // 2, SAMPLES * 3 // 4), slice(SAMPLES * 3 // 4, None)
     report.figure("Acknowledged", acknowledged(answers) / seconds, "spans/s")
     report.figure("Requests that failed", sum(not one.accepted for one in answers), most=0)
-    report.figure("Deleted by retention", acknowledged(answers) - spans[-1], "spans")
+    report.figure("Deleted by retention", acknowledged(answers) - spans[-1], "spans", least=1)
+    # Or retention could hide that scoring falls behind.
+    report.figure("Still to score, median", statistics.median(unscored) / rate, "s", most=5)
     report.figure("Peak memory", max(memory), "MB", most=1000)
     growth = statistics.median(memory[fourth]) / statistics.median(memory[third])
     report.figure("Memory, the last quarter's median over the third's", growth, most=1.1)
@@ -133,13 +140,14 @@ def overload(server: Server, report: Report, seconds: float, trial_spans: int) -
     catch_up()
     before, capacity = trial("Before")
     server.memory.take()
+    began = time.monotonic()
     with offering(server.url, source, OVERLOAD * capacity) as answers:
         time.sleep(seconds)
     ended = time.monotonic()
     print(f"  Answers: {statuses(answers)}")
     offered = sum(answer.spans for answer in answers) / seconds
     report.figure("Offered, over that rate of acknowledging", offered / capacity, least=2.9)
-    report.figure("Acknowledged", acknowledged(answers) / seconds, "spans/s")
+    report.figure("Acknowledged", acknowledged(answers) / (ended - began), "spans/s")
     report.figure("Shed, by a 503 with Retry-After", sum(one.shed for one in answers), least=1)
     others = sum(not (answer.accepted or answer.shed) for answer in answers)
     report.figure("Any other error", others, most=0)
