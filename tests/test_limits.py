@@ -22,6 +22,8 @@ import zstandard
 from spanscore.errors import DataError
 from spanscore.evals.datasets import excel, read_items
 from spanscore.evals.datasets.excel_writing import write_workbook
+from spanscore.otlp import crowding
+from spanscore.otlp.files import read_trace_file
 from spanscore.otlp.signals import TRACES
 from tests.forking import Forked
 from tests.otlp.samples import json_request, json_span, proto_span
@@ -290,6 +292,16 @@ def test_a_far_cell_in_a_workbook(tmp_path, monkeypatch, old, new, words):
     (tmp_path / "far.xlsx").write_bytes(workbook(tmp_path, old, new))
     with pytest.raises(DataError, match=words):
         list(read_items(tmp_path / "far.xlsx", on_problem=print))
+
+
+@pytest.mark.parametrize("event", [b"\x5a\0", b"\xda\0\0"], ids=["plain", "padded tag"])
+def test_a_crowded_protobuf_file(tmp_path, monkeypatch, event):
+    monkeypatch.setattr(crowding, "MAX_VALUES", 2000)
+    (path := tmp_path / "spans.pb").write_bytes(in_a_span(event * 2000))
+    with pytest.raises(DataError, match="millions of tiny values"):
+        list(read_trace_file(path, on_problem=print))
+    path.write_bytes(in_a_span(event * 500 + field(5, b"z" * 5000)))  # "z" is a tag too
+    assert len(next(read_trace_file(path, on_problem=print)).spans) == 1
 
 
 def test_trace_files(command, tmp_path):
