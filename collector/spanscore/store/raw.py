@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from duckdb import ConstantExpression
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import NewKind, StoredTrace, as_list
@@ -132,9 +133,8 @@ def set_kinds(cursor: Cursor, kinds: Iterable[NewKind], known: Mapping[str, Exte
     for new in kinds:
         by_kind[new.kind].append(new.trace_id + new.span_id)
     for kind, keys in by_kind.items():
-        rewrite(
-            cursor, "spans", "?::TEXT AS kind", _OF_SPANS, [*_place(known), as_list(keys), kind]
-        )
+        replacement = f"{ConstantExpression(kind)}::TEXT AS kind"
+        rewrite(cursor, "spans", replacement, _OF_SPANS, [*_place(known), as_list(keys)])
 
 
 def _new_spans(

@@ -14,7 +14,7 @@ def rewrite(
     where: str,
     parameters: Sequence[Any] | Mapping[str, Any],
 ) -> None:
-    """Replacements are written `value AS column`."""
+    """Replacements are written `value AS column`, and can have no parameters."""
     rows = cursor.sql(
         f"DELETE FROM internal.{table} WHERE {where} RETURNING * REPLACE ({replacements})",
         params=parameters,
