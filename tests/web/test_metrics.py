@@ -31,7 +31,8 @@ def shared_server(tmp_path_factory):
 
 
 @pytest.fixture
-def figure(store):
+def figure(store, monkeypatch):
+    monkeypatch.setattr("psutil.Process.children", lambda *_, **__: [])  # other tests' servers
     registry = CollectorRegistry()
     intake = Intake(lambda batch: Future(), registry=registry)
     metrics.add_metrics(registry, store, LiveScoring(store, Limits()), intake)

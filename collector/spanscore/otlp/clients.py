@@ -83,7 +83,8 @@ class HttpClient:
         self._url = url
         self._base_path = url.path.rstrip("/").removesuffix(TRACES.path)
         # Unlike trust_env=False, a transport of our own still heeds SSL_CERT_FILE.
-        transport = httpx.HTTPTransport() if direct else None
+        # Loading the authorities is slow, and of no use without TLS.
+        transport = httpx.HTTPTransport(verify=url.scheme == "https") if direct else None
         self._client = httpx.Client(timeout=_TIMEOUT_SECONDS, transport=transport)
 
     def export(self, signal: Signal, body: bytes, headers: Mapping[str, str]) -> Any:

@@ -1,3 +1,4 @@
+import inspect
 import os
 import socket
 import threading
@@ -12,6 +13,7 @@ from spanscore.analysis.forwarding.destinations import HEADERS
 from spanscore.otlp.decoded import Decoded
 from spanscore.otlp.from_protobuf import decode_protobuf
 from spanscore.otlp.signals import LOGS, TRACES
+from spanscore.store.local import LocalStore
 from spanscore.trace.records import Batch
 
 
@@ -73,10 +75,18 @@ class Running:
 
 @pytest.fixture(autouse=True)
 def _quick_and_with_no_headers(monkeypatch):
-    monkeypatch.setattr(route, "GATHERING_SECONDS", 0.01)
+    monkeypatch.setattr(route, "GATHERING_SECONDS", 0.03)
     monkeypatch.setattr(route, "FIRST_PAUSE_SECONDS", 0.02)
     for name in [name for name in os.environ if name.startswith(HEADERS)]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def store(request, db):
+    """In memory, which is quicker, unless the test looks at the file."""
+    on_disk = "db" in inspect.signature(request.function).parameters
+    with closing(LocalStore(db if on_disk else None)) as opened:
+        yield opened
 
 
 @pytest.fixture
@@ -94,7 +104,7 @@ def nobody_listening():
 
 
 @pytest.fixture
-def forward(store, backend):
+def forward(store, backend):  # which has to outlast it
     with ExitStack() as started:
         yield lambda *spans_to, scores_to=(): started.enter_context(
             closing(Running(store, spans_to, scores_to))

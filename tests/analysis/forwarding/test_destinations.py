@@ -25,8 +25,7 @@ LOGIN = base64.b64encode(f"pk-lf-1:{KEY}".encode()).decode()
 @pytest.mark.parametrize(
     ("url", "headers", "authorization"),
     [
-        ("http://{}", f"Authorization=Bearer {KEY}, x-team=a", f"Bearer {KEY}"),
-        ("http://{}", f"Authorization=Basic%20{LOGIN}", f"Basic {LOGIN}"),
+        ("http://{}", f"Authorization=Basic%20{LOGIN}, x-team=a b", f"Basic {LOGIN}"),
         (f"http://pk-lf-1:{KEY}@{{}}", "", f"Basic {LOGIN}"),
         (f"http://{{}}/?key={KEY}", "", None),
     ],

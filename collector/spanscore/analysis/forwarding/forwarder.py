@@ -5,8 +5,8 @@ import uuid
 
 from prometheus_client import CollectorRegistry
 
-from spanscore.analysis.forwarding.destinations import Forwarding
-from spanscore.analysis.forwarding.feeds import Logs, Spans
+from spanscore.analysis.forwarding.destinations import Destination, Forwarding
+from spanscore.analysis.forwarding.feeds import Feed, Logs, Spans
 from spanscore.analysis.forwarding.route import Route
 from spanscore.analysis.forwarding.scores import Scores
 from spanscore.analysis.forwarding.status import Meters
@@ -29,6 +29,7 @@ class Forwarder:
         if forwarding.scores_to and not self._id:
             self._id = str(uuid.uuid4())
             shelf.put("id", self._id)
+        feeds: list[tuple[Destination, Feed]]
         feeds = [(to, feed(store)) for to in forwarding.spans_to for feed in (Spans, Logs)]
         feeds += [(to, Scores(store, to.name, self._id)) for to in forwarding.scores_to]
         self._routes = [Route(store, to, feed, meters) for to, feed in feeds]
