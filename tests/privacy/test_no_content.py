@@ -5,8 +5,9 @@ import pytest
 from spanscore import Trace, evaluate, load_traces
 from spanscore.trace.privacy import Privacy
 from spanscore.trace.records import Batch
+from tests.agents import KIND
 from tests.privacy.support import BY_PATTERN, SIGN, leaky
-from tests.support import RECORDED
+from tests.support import RECORDED, span
 
 NO_CONTENT = Privacy(keeps_content=False)
 CUT = "otel-openai-v2-truncated.otlp.jsonl"
@@ -70,3 +71,15 @@ def test_a_scorer_agrees_or_skips_and_says_why(pack):
     pairs = zip(results(traces), results(list(map(bare, traces))), strict=True)
     changed = [after for before, after in pairs if before.outcome != after.outcome]
     assert {(one.outcome, "--no-content" in one.reason) for one in changed} == {("skipped", True)}
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"gen_ai.tool.definitions": '[{"name": "look_up"}, {"name": "{what the user said}"}]'},
+        {"gen_ai.completion.0.finish_reason": "stop", "gen_ai.completion.0.role": [{"a": 1}]},
+    ],
+)
+def test_a_second_collector_finds_nothing_more_to_change(attributes):
+    kept = NO_CONTENT.applied_to(Batch([span(1, None, {KIND: "LLM", **attributes})]))
+    assert NO_CONTENT.applied_to(kept) == kept

@@ -16,7 +16,7 @@ _KNOWN = {
     *KIND_KEYS,
     *(withheld.SIGN, withheld.HAD, withheld.LAST_FINISH_REASON),
     *(key for field, key in PLANNER.sources if field in _LABELS and isinstance(key, str)),
-}
+} - {"gen_ai.completion.0.finish_reason"}  # by itself, it would be read as a whole reply
 _NAMES = re.compile(
     r"""
     (service|deployment|telemetry|os|cloud|process\.runtime)\.[a-z_.]+

@@ -135,7 +135,9 @@ def _offer(step: Content) -> dict[str, str]:
     """The names of the tools on offer, without their descriptions, which are prompts."""
     if not step.may_list_tools() or step.tools is None:
         return {}
-    tools = [{"type": "function", "name": _if_name(tool.name)} for tool in step.tools]
+    if not is_name(names := [tool.name for tool in step.tools]):  # a part would pass for all
+        return {}
+    tools = [{"type": "function", "name": name} for name in names]
     return {"gen_ai.tool.definitions": _json(tools)}
 
 
