@@ -200,6 +200,33 @@ def test_with_no_content_rows_are_scored_and_not_kept(db, tmp_path):
     assert left_in(db) == []
 
 
+def test_with_no_content_an_aggregator_keeps_only_its_figures(db, tmp_path):
+    give(db, NO_CONTENT)
+    checks = """
+        def said(scored):
+            [(item, _)] = scored
+            return {"all": [item.output], "times": {item.output: 1}, "mean": 0.5, "kind": "short"}
+    """
+    pack = EXACT.replace("name: p", "name: p, aggregators: [{name: 'checks.py:said'}]")
+    item = Item(output=SAID, expected_output="No")
+    [shown] = evaluate(write_pack(tmp_path, pack, checks), item, db=db).aggregates.values()
+    assert shown["all"] == [SAID]
+    assert left_in(db) == []
+    [[kept]] = stored(db, "SELECT summary ->> 'aggregates' FROM runs")
+    assert list(json.loads(kept).values()) == [shown | {"all": ["[REDACTED]"], "times": {}}]
+
+
+def test_references_find_a_redacted_trace_by_its_id_and_never_by_a_guess(db, tmp_path):
+    give(db, RULES)
+    command("replay", write_traces(tmp_path / "t.jsonl", *leaky()), "--db", db)
+    words = ["--references", references := tmp_path / "references.csv", "--db", db]
+    pack, unjoined = write_pack(tmp_path, EXACT), "has no row for 1 item"
+    references.write_text(f"input,expected_output\n{SAID},No\n")
+    assert unjoined in str(command("run", pack, *words, expect=3))
+    references.write_text(f"trace_id,expected_output\n{1:032x},No\n")
+    assert unjoined not in str(command("run", pack, *words))
+
+
 def workbook():
     book, file = Workbook(), io.BytesIO()
     book.active.append(list(ROW))

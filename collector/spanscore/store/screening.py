@@ -4,14 +4,23 @@ Most rows come from records that were redacted already. But extraction joins pie
 scorer can say anything, and a dataset or a label was never a record.
 """
 
+import json
 from dataclasses import replace
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import orjson
 
 from spanscore.store.api import Changes
-from spanscore.store.rows import EvalCallRow, ItemRow, LabelRow, ScoreRow, ToolCallRow, TraceRow
+from spanscore.store.rows import (
+    EvalCallRow,
+    ItemRow,
+    LabelRow,
+    RunRow,
+    ScoreRow,
+    ToolCallRow,
+    TraceRow,
+)
 from spanscore.trace.privacy import Privacy
 from spanscore.trace.privacy.marks import REDACTED
 
@@ -91,6 +100,7 @@ def _without_content(changes: Changes) -> Changes:
             for row in changes.eval_calls
         ],
         labels=[_bare_feedback(row) if row.source == _FEEDBACK else row for row in changes.labels],
+        runs=list(map(_bare_run, changes.runs)),
     )
 
 
@@ -115,6 +125,23 @@ def _bare_feedback(label: LabelRow) -> LabelRow:
     value = orjson.loads(label.value or "null")
     is_rating = not isinstance(value, str | list) or (isinstance(value, str) and _is_word(value))
     return label._replace(note=None, value=label.value if is_rating else f'"{REDACTED}"')
+
+
+def _bare_run(run: RunRow) -> RunRow:
+    """An aggregator is any function of the items, so its result may hold their words."""
+    summary = json.loads(run.summary or "{}")
+    if not summary.get("aggregates"):
+        return run
+    summary["aggregates"] = {name: _figures(one) for name, one in summary["aggregates"].items()}
+    return run._replace(summary=json.dumps(summary))
+
+
+def _figures(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _figures(one) for key, one in value.items() if _is_word(key)}
+    if isinstance(value, list):
+        return list(map(_figures, value))
+    return REDACTED if isinstance(value, str) and not _is_word(value) else value
 
 
 def _is_word(text: str | None) -> bool:
