@@ -4,9 +4,11 @@ import json
 import threading
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
+from spanscore import Trace
 from spanscore.analysis.dataset.collection import Collection
 from spanscore.analysis.erasure import Erasure, erase
 from spanscore.analysis.labels.feedback import Feedback, save_feedback
@@ -16,13 +18,14 @@ from spanscore.errors import refuse
 from spanscore.evals.live import work
 from spanscore.evals.live.lanes import live_run, plan
 from spanscore.evals.packs import load_pack, parse_pack
+from spanscore.evals.rows import extraction
 from spanscore.evals.runs.job import Job
 from spanscore.evals.runs.runner import Runner
 from spanscore.evals.sessions import read_stored
 from spanscore.store.api import Changes
 from spanscore.store.local import LocalStore
 from spanscore.store.privacy import in_force
-from spanscore.store.rows import EvalCallRow
+from spanscore.store.rows import AlertRow, EvalCallRow, SavedRow
 from spanscore.trace.privacy import Privacy
 from spanscore.trace.records import Batch
 from tests.agents import agent, log, rows, tool, trace_id, write_pack, write_traces
@@ -236,6 +239,29 @@ def test_beside_a_server_with_a_judge_at_work_and_an_alert_that_quotes(db, tmp_p
             assert SECRET not in server.http.get("/alerts").text
     with closing(LocalStore(db)) as store:
         assert not tables_with(store, SECRET)
+
+
+def test_a_later_deletion_does_not_let_an_alert_of_an_earlier_one_back(store):
+    quoting = {"fired_ns": time.time_ns(), "details": json.dumps({"row": {"output": SECRET}})}
+    alert = AlertRow._make([None] * len(AlertRow._fields))._replace(message=SECRET, **quoting)
+    erase(store, Erasure(session_ids=["one that has expired"]))
+    score_live(store, HEALTH, [turn(1)])
+    erase(store, Erasure(trace_ids=[trace_id(1)]))
+    store.save(Changes(saved=[SavedRow("alert letter", "a", json.dumps({"alert": alert}), 0)]))
+    assert rows(store, "SELECT count(*) FROM internal.saved WHERE kind = 'alert letter'") == [[1]]
+    assert not tables_with(store, SECRET)
+
+
+def test_giving_up_a_files_traces_keeps_the_labels_of_a_session_that_goes_on(store):
+    score_live(store, HEALTH, [turn(1, session="live")])
+    brought = Batch([turn(2, session="live"), turn(3, session="of the file")])
+    changes = extraction(list(map(Trace, brought.by_trace().values())))
+    store.save(replace(changes, adopt=brought))
+    for session in ("live", "of the file"):
+        save_feedback(store, Feedback(session_id=session, label=True), [])
+    store.save(Changes(released_traces=[trace_id(2), trace_id(3)]))
+    assert left(store) == [1]
+    assert rows(store, "SELECT session_id FROM labels") == [["live"]]
 
 
 def test_it_leaves_the_bytes_with_a_backup_and_a_restore(db, tmp_path):

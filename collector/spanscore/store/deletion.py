@@ -16,6 +16,7 @@ OF_TRACES = f"trace_id IN {IDS}"
 ABOUT_RUNS = f"regexp_matches(run_id, '^({'|'.join(quotations.ABOUT_RUNS)})')"
 # An item of a whole session, or of a trace that is in none and stands for one.
 IS_SESSION = "trace_id IS NULL AND session_id = item_id"
+SESSION_LABELS = f"subject LIKE 'session:%' AND session_id IN {IDS}"
 
 _OF_A_RUN = ("items", "scores", "eval_calls", "runs")
 _BY_FIRST_SEEN = ("scores", "items", "traces", "tool_calls", "llm_calls")
@@ -65,7 +66,8 @@ def delete_traces(
 ) -> set[str]:
     """With what any run made of them, and of these sessions as wholes. Returns those runs.
 
-    `within` holds all their arrivals, and spares reading the rest of the store.
+    The sessions' labels are left to the caller. `within` holds all the traces' arrivals, and spares
+    reading the rest of the store.
     """
 
     def theirs(revision: str) -> str:
@@ -94,7 +96,16 @@ def sessions_of(cursor: Cursor, trace_ids: Collection[str], where: str = "true")
     return column(cursor, f"{keys} WHERE {OF_TRACES} AND {where}", trace_ids)
 
 
-def unclaimed(cursor: Cursor, trace_ids: Collection[str]) -> list[str]:
+def release(cursor: Cursor, trace_ids: Collection[str]) -> None:
+    """Delete those that nothing else claims. A session with other turns keeps its labels."""
+    released = _unclaimed(cursor, trace_ids)
+    sessions = sessions_of(cursor, released)
+    delete_traces(cursor, released, sessions)
+    going_on = f"SELECT session_id FROM internal.traces WHERE session_id IN {IDS}"
+    delete(cursor, "labels", f"{SESSION_LABELS} AND session_id NOT IN ({going_on})", sessions)
+
+
+def _unclaimed(cursor: Cursor, trace_ids: Collection[str]) -> list[str]:
     """Those that were never sent to the collector, and that no stored run brought in a file."""
     brought = (
         "internal.items WHERE run_id IN"
@@ -133,5 +144,4 @@ def _delete_wholes(cursor: Cursor, sessions: Collection[str]) -> set[str]:
     )
     for table in ("eval_calls", "scores", "items"):
         delete(cursor, table, of_no_row, sessions)
-    delete(cursor, "labels", f"subject LIKE 'session:%' AND session_id IN {IDS}", sessions)
     return runs

@@ -11,6 +11,7 @@ from spanscore.store.deletion import (
     ABOUT_RUNS,
     IDS,
     OF_TRACES,
+    SESSION_LABELS,
     column,
     delete,
     delete_traces,
@@ -46,6 +47,7 @@ def erase(cursor: Cursor, changes: Changes, latecomers: Latecomers, revision: in
     marked = _delete_items(cursor, copies.fetchall())
     marked |= delete_traces(cursor, trace_ids, sessions)
     cursor.execute(f"DELETE FROM internal.saved WHERE {CASES}", given)
+    delete(cursor, "labels", SESSION_LABELS, sessions)
     delete(cursor, "labels", f"session_id IN {IDS}", whole)
     delete(cursor, "logs", f"trace_id IS NULL AND {LOG_KEY} IN {IDS}", changes.deleted_logs)
     cursor.execute(

@@ -47,7 +47,8 @@ class Latecomers:
 
     def doubt(self, since_ns: int) -> None:
         """A server's alert rules hold their alerts in memory, and save them again."""
-        self._doubtful = range(min(since_ns, self._doubtful.start or since_ns), time.time_ns())
+        start = min(since_ns, self._doubtful.start) if self._doubtful else since_ns
+        self._doubtful = range(start, time.time_ns())
 
     def sift(self, cursor: Cursor, changes: Changes, revision: int) -> Changes:
         if self._doubtful:

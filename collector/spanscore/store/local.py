@@ -203,8 +203,7 @@ class LocalStore:
             with verdicts.refreshing(cursor, changes.deleted_runs):
                 deletion.delete_runs(cursor, changes.deleted_runs)
         if changes.released_traces:
-            released = deletion.unclaimed(cursor, changes.released_traces)
-            deletion.delete_traces(cursor, released, deletion.sessions_of(cursor, released))
+            deletion.release(cursor, changes.released_traces)
         if changes.deleted_traces or changes.deleted_sessions or changes.deleted_logs:
             erasing.erase(cursor, changes, self._latecomers, self._revision)
             self._forget(changes.deleted_traces)
