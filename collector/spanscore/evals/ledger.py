@@ -40,6 +40,7 @@ class StoreLedger:
     """Implements `Ledger`. Calls are saved at once, by a thread, so no caller waits for a commit.
 
     With `only_run`, the cache is that run's own calls. A `private` one stores no prompt or reply.
+    With `most_cached`, the cache is only that many of the latest replies.
     """
 
     def __init__(
@@ -50,13 +51,14 @@ class StoreLedger:
         file: CacheFile | None = None,
         only_run: str | None = None,
         private: bool = False,
+        most_cached: int | None = None,
     ) -> None:
         self._store, self._budget, self._file, self._private = store, budget, file, private
-        self._only_run = only_run
+        self._only_run, self._most_cached = only_run, most_cached
         self.spending = Spending()
         self._reusable = _REUSABLE + (" AND run_id = $run" if only_run else "")
         # Most look-ups miss, and knowing the keys spares them a query.
-        self._keys = dict(self._select("cache_key, endpoint"))
+        self._keys = dict(self._select("cache_key, endpoint", latest=most_cached))
         self._held: list[tuple[float | None, Budget]] = []
         self._unsaved: list[EvalCallRow] = []
         self._changed = threading.Condition()
@@ -109,6 +111,8 @@ class StoreLedger:
             self._record(call)
             if self._store and call.reply and not call.cached:
                 self._keys[call.key] = call.endpoint
+                if self._most_cached and len(self._keys) > self._most_cached:
+                    del self._keys[next(iter(self._keys))]
         if self._file:
             self._file.note(call)
 
@@ -171,13 +175,18 @@ class StoreLedger:
                     del self._unsaved[: len(calls)]
                     self._changed.notify_all()
 
-    def _select(self, columns: str, key: str | None = None) -> list[tuple[Any, ...]]:
+    def _select(
+        self, columns: str, key: str | None = None, latest: int | None = None
+    ) -> list[tuple[Any, ...]]:
+        """Oldest first."""
         if not self._store:
             return []
         where = self._reusable + (" AND cache_key = $key" if key else "")
         parameters = {"key": key, "run": self._only_run}
-        table = self._store.query(f"SELECT {columns} FROM eval_calls WHERE {where}", parameters)
-        return list(map(tuple, results.rows(table)))
+        query = f"SELECT {columns} FROM eval_calls WHERE {where}"
+        query += f" ORDER BY time DESC LIMIT {latest}" if latest else ""
+        found = list(map(tuple, results.rows(self._store.query(query, parameters))))
+        return found[::-1] if latest else found
 
 
 def run_budget(store: Store | None, run_id: str, caps: Caps, *, resumable: bool) -> Budget:

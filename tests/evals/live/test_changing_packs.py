@@ -64,8 +64,7 @@ def live(scoring):
 
 def test_each_trace_is_scored_once_while_packs_change(store, tmp_path):
     with serving(store, write_pack(tmp_path, SLOW, TELLS)) as (packs, scoring):
-        heard, stop, sent = [], threading.Event(), []
-        scoring.on_change(heard.append)
+        stop, sent = threading.Event(), []
         packs.switch(packs.save(ANSWERS, replacing=None), on=True)
 
         def traffic():
@@ -83,7 +82,7 @@ def test_each_trace_is_scored_once_while_packs_change(store, tmp_path):
         each = [(f"{number:032x}", pack) for number in sent for pack in ("own", "slow")]
         assert scores(store, "trace_id, pack") == each
         assert len(set(scores(store, "label", "pack = 'slow'"))) == 1  # one process all along
-        assert [now[-1].version for now in heard] == ["1.0", "1.1", "1.2", "1.3"]
+        assert scoring.packs[-1].version == "1.3"
 
 
 COUNT_VERSIONS = "select distinct pack_version from scores where pack = 'own'"

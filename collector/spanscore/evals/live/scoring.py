@@ -1,10 +1,9 @@
 """A server's live scoring: a driver for each lane, and what they share."""
 
-import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from spanscore.evals.ledger import DailyBudget, StoreLedger
 from spanscore.evals.live.driver import Driver, Limits
@@ -15,9 +14,8 @@ from spanscore.evals.packs import Pack
 from spanscore.store.api import MAIN_LANE, Changes
 from spanscore.store.local import LocalStore
 
-log = logging.getLogger(__name__)
-
 _GRACE_SECONDS = 4.0  # for the calls under way when a pack is switched off
+_MOST_CACHED = 50_000  # each takes memory, and a server goes on for years
 
 
 class LiveScoring:
@@ -32,12 +30,7 @@ class LiveScoring:
         self._ledger: StoreLedger | None = None
         self._drivers: dict[str, Driver] = {}
         self._retiring: set[str] = set()  # lanes that are kept until their backlog is scored
-        self._listeners: list[Callable[[Sequence[Pack]], None]] = []
         self._lock = threading.RLock()
-
-    def on_change(self, listener: Callable[[Sequence[Pack]], None]) -> None:
-        """It is given `packs` after each change, on the thread that made the change."""
-        self._listeners.append(listener)
 
     def serve(self, packs: Sequence[Pack]) -> None:
         """Score with these from now on. They were loaded in the environment as it is now."""
@@ -49,11 +42,6 @@ class LiveScoring:
                 self._change(packs)
             for driver in self._drivers.values():
                 driver.renew(os.environ)
-            for listener in self._listeners if changed else ():
-                try:
-                    listener(self.packs)
-                except Exception:
-                    log.exception("A change of packs was not followed up.")
 
     def tidy(self) -> None:
         """End the lanes of earlier packs that have scored all that was theirs."""
@@ -93,7 +81,7 @@ class LiveScoring:
     def _start(self, lane: Lane) -> Driver:
         if lane.calls_models and not self._ledger:
             budget = DailyBudget(self._store, self._limits.daily_caps)
-            self._ledger = StoreLedger(self._store, budget)
+            self._ledger = StoreLedger(self._store, budget, most_cached=_MOST_CACHED)
         return Driver(self._store, lane, self._limits, self._ledger, self.health, self._succession)
 
     def _end(self, keys: Collection[str], grace: float) -> None:
