@@ -11,7 +11,7 @@ from spanscore.cli.delivery import Destinations
 from spanscore.cli.gating import EXIT_CODES
 from spanscore.cli.reading import Problems
 from spanscore.cli.reporting import deliver
-from spanscore.cli.running import ASK_ABOVE_USD, _ask_first, in_words
+from spanscore.cli.running import ASK_ABOVE_USD, ask_about_cost, in_words
 from spanscore.cli.terminal import counted, dollars, one_line, progress, warn
 from spanscore.errors import SpanscoreError
 
@@ -110,7 +110,7 @@ def _carry_out(runner: "CampaignRunner", *, agreed: bool) -> None:
     paying = any(due.planned.pack.calls_models for due in runner.due) and not campaign.job.offline
     warn(f"{said}, {in_words(estimate)}" if paying else f"{said}.")
     if paying and estimate.likely_usd > ASK_ABOVE_USD and not agreed:
-        _ask_first(estimate)
+        ask_about_cost(estimate)
 
     def tell(cell: "Cell") -> None:
         place = f"{campaign.cells.index(cell) + 1}/{len(campaign.cells)}"

@@ -1,10 +1,9 @@
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spanscore.cli.options import DEFAULT_DB, Db, Url
-from spanscore.cli.terminal import counted, one_line, warn
+from spanscore.cli.terminal import ask_first, counted, one_line, warn
 from spanscore.errors import SpanscoreError
 
 if TYPE_CHECKING:
@@ -35,25 +34,14 @@ def delete(
     wanted = Erasure(trace_ids=trace or [], session_ids=session or [], user_ids=user or [])
     with open_store(db, url, create=False) as store:
         if not (yes or dry_run):
-            _ask_first(erase(store, wanted, dry_run=True))
+            said = f"This deletes {_in_words(erase(store, wanted, dry_run=True))}, for good."
+            ask_first(said, "add --yes", "Nothing was deleted.")
         account = erase(store, wanted, dry_run=dry_run)
     print(f"{'Would delete' if dry_run else 'Deleted'} {_in_words(account)}.")
     for id_ in account.unknown:
         warn(f"The store has no trace for {one_line(id_)!r}.")
     for name in account.uploads:
         warn(f"The uploaded {one_line(name)} has a copy. Delete that on the Evaluate page.")
-
-
-def _ask_first(account: "Account") -> None:
-    said = f"This deletes {_in_words(account)}, for good."
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise SpanscoreError(f"{said} To agree to that, add --yes.")
-    try:
-        agreed = typer.confirm(f"{said} Go on?", err=True)
-    except typer.Abort:
-        agreed = False
-    if not agreed:
-        raise SpanscoreError("Nothing was deleted.")
 
 
 def _in_words(account: "Account") -> str:

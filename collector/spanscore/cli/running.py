@@ -1,12 +1,8 @@
 """Carrying a job out in a terminal: the estimate, the question before a costly run, progress."""
 
-import sys
 from typing import TYPE_CHECKING
 
-import typer
-
-from spanscore.cli.terminal import counted, dollars, harmless, progress, warn
-from spanscore.errors import SpanscoreError
+from spanscore.cli.terminal import ask_first, counted, dollars, harmless, progress, warn
 
 if TYPE_CHECKING:
     from spanscore.evals.run import Run
@@ -23,7 +19,7 @@ def carry_out(runner: "Runner", *, agreed: bool, keep: bool = False) -> "Run":
         if estimate.calls or estimate.cached_calls:
             warn(f"Run {runner.run_id}: {in_words(estimate)}")
         if estimate.likely_usd > ASK_ABOVE_USD and not agreed:
-            _ask_first(estimate)
+            ask_about_cost(estimate)
     try:
         with progress("Scoring", runner.data.size) as advance:
             run = runner.run(advance, keep=keep)
@@ -70,13 +66,6 @@ def dry_run_as_dict(estimate: "Estimate") -> dict[str, object]:
     return {**figures, "first_prompt": estimate.first and estimate.first[1].messages}
 
 
-def _ask_first(estimate: "Estimate") -> None:
+def ask_about_cost(estimate: "Estimate") -> None:
     cost = f"This run is likely to cost about {dollars(estimate.likely_usd)}."
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise SpanscoreError(f"{cost} To agree to that, add --yes or set --max-cost.")
-    try:
-        agreed = typer.confirm(f"{cost} Go on?", err=True)
-    except typer.Abort:
-        agreed = False
-    if not agreed:
-        raise SpanscoreError("No model was called.")
+    ask_first(cost, "add --yes or set --max-cost", "No model was called.")

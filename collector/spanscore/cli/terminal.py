@@ -5,11 +5,14 @@ import os
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import typer
 
 from spanscore.analysis.reports.figures import dollars as dollars
 from spanscore.analysis.reports.text import harmless as harmless
 from spanscore.analysis.reports.text import one_line as one_line
+from spanscore.errors import SpanscoreError
 from spanscore.evals.wording import counted as counted
 
 _COLOURS = {"passed": 32, "failed": 31, "error": 35, "skipped": 33, "heading": 1}
@@ -24,6 +27,16 @@ def coloured(text: str, outcome: str | None) -> str:
 
 def warn(message: str) -> None:
     print(harmless(message), file=sys.stderr, flush=True)
+
+
+def ask_first(said: str, mend: str, declined: str) -> None:
+    """Raises SpanscoreError unless somebody at the terminal agrees to go on."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise SpanscoreError(f"{said} To agree to that, {mend}.")
+    with suppress(typer.Abort):
+        if typer.confirm(f"{said} Go on?", err=True):
+            return
+    raise SpanscoreError(declined)
 
 
 def print_table(
