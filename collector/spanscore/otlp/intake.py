@@ -6,6 +6,7 @@ import logging
 import threading
 from collections.abc import AsyncIterable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import cast
 
 from google.protobuf.message import Message
@@ -31,6 +32,8 @@ __all__ = ["Intake", "Rejection"]
 
 logger = logging.getLogger(__name__)
 
+_HUGE_BYTES = 4 << 20
+
 
 class Intake:
     """`commit` must not block. Its future is never cancelled, and may fail with StoreError."""
@@ -48,8 +51,10 @@ class Intake:
         self._commit, self._prepare = commit, prepare
         self._queue = _Queue(max_queued_bytes)
         self._max_body_seconds = max_body_seconds
-        # Two, so that a small request can pass a huge one. More would only fight for the GIL.
+        # Two, so that a small request can pass a huge one. Small ones take turns, since two at
+        # once would only fight for the GIL, and keep it from the writer.
         self._decoders = ThreadPoolExecutor(2, thread_name_prefix="decode")
+        self._turn = threading.Lock()
         self._storing: set[asyncio.Task[Decoded]] = set()
 
     @property
@@ -102,8 +107,10 @@ class Intake:
         return decoded
 
     def _decode(self, request: "_Request") -> Decoded:
-        decoded = request.decode()
-        decoded.batch = self._prepare(decoded.batch)
+        is_huge = request.unpack() > _HUGE_BYTES
+        with nullcontext() if is_huge else self._turn:
+            decoded = request.decode()
+            decoded.batch = self._prepare(decoded.batch)
         return decoded
 
 
@@ -157,10 +164,14 @@ class _Request:
         except TimeoutError:
             raise Refusal(Cause.STALLED, f"the body did not arrive in {seconds:g} s") from None
 
-    def decode(self) -> Decoded:
+    def unpack(self) -> int:
+        """Returns the size that it then has."""
         if self._compression:
             for piece in decompress(self._take_body(), self._compression):
                 self._append(piece, "after decompression")
+        return self._body.tell()
+
+    def decode(self) -> Decoded:
         decoded = Decoded(reserve=self._hold)
         if self._is_json:
             return decode_json(self._take_body() or b"{}", decoded)

@@ -94,6 +94,23 @@ class Changes:
     deleted_logs: list[str] = field(default_factory=list)  # of no trace, by `erasing.LOG_KEY`
     released_traces: list[str] = field(default_factory=list)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Plain tuples pickle several times as fast as named ones.
+        return vars(self) | {name: list(map(tuple, getattr(self, name))) for name in _MANY}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        named = {name: list(map(row._make, state[name])) for name, row in _MANY.items()}
+        vars(self).update(state | named)
+
+
+_MANY: dict[str, type[NamedTuple]] = {
+    "traces": TraceRow,
+    "tool_calls": ToolCallRow,
+    "llm_calls": LlmCallRow,
+    "items": ItemRow,
+    "scores": ScoreRow,
+}
+
 
 class Store(Protocol):
     """Any method raises StoreError if the store is out of reach. All but `save` can be repeated."""

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.store.api import MAIN_LANE, FollowUp, as_list
 from spanscore.store.raw import Arrival
 from spanscore.store.rewriting import rewrite
-from spanscore.store.tables import AMONG, insert, select
+from spanscore.store.tables import AMONG, append, select
 
 _LONG_AGO = 0.0
 
@@ -29,7 +29,7 @@ class Due(NamedTuple):
 
 def join(cursor: Cursor, arrivals: Iterable[Arrival]) -> None:
     rows = [Waiting(MAIN_LANE, n.trace_id, n.revision, n.rooted, n.arrived_at) for n in arrivals]
-    insert(cursor, "queue", rows)
+    append(cursor, "queue", rows)
 
 
 def join_sessions(
@@ -37,7 +37,7 @@ def join_sessions(
 ) -> None:
     """A session has no revision of its own, so it gets that of this commit."""
     now = time.time()
-    insert(cursor, "queue", [Waiting(to, key, revision, True, now) for to in lanes for key in keys])
+    append(cursor, "queue", [Waiting(to, key, revision, True, now) for to in lanes for key in keys])
 
 
 def due(
@@ -65,7 +65,7 @@ def move_on(
     newer = [row for row in rows if row.revision > revisions[row.key]]
     done = {row.key: row for row in rows if row.revision <= revisions[row.key]}
     onward = [done[id_]._replace(lane=to, rooted=True) for to, id_ in follow_ups if id_ in done]
-    insert(cursor, "queue", newer + onward)
+    append(cursor, "queue", newer + onward)
 
 
 def hurry(cursor: Cursor, keys: Collection[str]) -> None:

@@ -12,7 +12,7 @@ from spanscore.store.api import NewKind, StoredTrace, as_list
 from spanscore.store.directory import Directory
 from spanscore.store.recent import Recent
 from spanscore.store.rewriting import rewrite
-from spanscore.store.tables import AMONG, insert, select
+from spanscore.store.tables import AMONG, append, insert, select
 from spanscore.trace.records import Batch, LogRecord, SpanRecord
 
 PIECE_BYTES = 16 << 20
@@ -92,7 +92,7 @@ def keep(
     ]
     loose = Batch([], [log for log in news.logs if not log.trace_id])
     of_logs = [Arrival(NO_TRACE, revision, _size(loose), False, live, now)] if loose else []
-    insert(cursor, "arrivals", arrivals + of_logs)
+    append(cursor, "arrivals", arrivals + of_logs)
     return arrivals
 
 

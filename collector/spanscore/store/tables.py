@@ -1,6 +1,6 @@
 """Moving named tuples into and out of tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
@@ -31,12 +31,9 @@ def insert(
     """Append rows of one type, by column name. `more` adds columns: integers, or Arrow's."""
     if not rows:
         return
-    columns = {
-        name: pa.array(values, arrow_type)
-        for (name, arrow_type), values in zip(
-            _arrow_types(type(rows[0])).items(), zip(*rows, strict=True), strict=True
-        )
-    }
+    # In one call, since after each Arrow has to wait for the interpreter again.
+    struct = _arrow_struct(type(rows[0]))
+    columns = dict(zip(struct.names, pa.array(rows, struct).flatten(), strict=True))
     for name in _WELL_FORMED.get(table, ()):
         columns[name] = pa.ExtensionArray.from_storage(pa.json_(), columns[name])
     for name, values in more.items():
@@ -48,6 +45,14 @@ def insert(
     cursor.unregister("incoming")
 
 
+def append(cursor: Cursor, table: str, rows: Sequence[Row]) -> None:
+    """As `insert`, for a few narrow rows that have every column. It waits less on other threads."""
+    if rows:
+        appender = cursor.appender(f"internal.{table}", columns=list(rows[0]._fields))
+        appender.append_rows(rows)
+        appender.flush()
+
+
 def select(
     cursor: Cursor, table: str, row_type: type[Row], where: str, parameters: Sequence[Any]
 ) -> list[Row]:
@@ -56,8 +61,8 @@ def select(
 
 
 @cache
-def _arrow_types(row_type: type) -> Mapping[str, pa.DataType]:
-    return {
-        name: pa.uint64() if name.endswith("_ns") else _ARROW_TYPES[(*get_args(hint), hint)[0]]
+def _arrow_struct(row_type: type) -> pa.StructType:
+    return pa.struct(
+        (name, pa.uint64() if name.endswith("_ns") else _ARROW_TYPES[(*get_args(hint), hint)[0]])
         for name, hint in get_type_hints(row_type).items()
-    }
+    )

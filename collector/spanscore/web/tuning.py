@@ -8,7 +8,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 # DuckDB lets go of the interpreter for each statement, and must then wait this long to get it back
 # from a thread that is decoding. At the usual 5 ms, a commit is mostly waiting.
-_SWITCH_SECONDS = 0.0005
+_SWITCH_SECONDS = 0.0001
 
 
 def tune_for_serving() -> None:

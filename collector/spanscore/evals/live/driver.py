@@ -22,6 +22,7 @@ from spanscore.evals.live.supervisor import Stopped, Supervisor
 from spanscore.evals.pace import Pace
 from spanscore.evals.sessions import Gathered, read_stored
 from spanscore.evals.sources import in_pieces
+from spanscore.evals.supervision.inside import Parcel
 from spanscore.llm.budget import Caps
 from spanscore.store.api import Changes
 from spanscore.store.local import LocalStore
@@ -170,9 +171,10 @@ class Driver:
         ]
 
     def _score(self, piece: list[Gathered], due: dict[str, int]) -> None:
+        parcel = Parcel([one for one in piece if one.records.spans])
         with self._scoring:
             started = time.monotonic()
-            changes = self._supervisor.score([one for one in piece if one.records.spans])
+            changes = self._supervisor.score(parcel)
             if changes is None:
                 self._suspects += len(piece)
                 return

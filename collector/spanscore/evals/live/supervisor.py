@@ -1,13 +1,13 @@
 """A lane's scoring process, as its driver sees it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 
 from spanscore.evals.live import work, worker
 from spanscore.evals.live.lanes import Lane
 from spanscore.evals.packs.models import DEFAULT_VARIABLES
 from spanscore.evals.sessions import Gathered
-from spanscore.evals.supervision.inside import Call, Task
+from spanscore.evals.supervision.inside import Call, Parcel, Task
 from spanscore.evals.supervision.process import Fault, Supervised
 from spanscore.evals.supervision.process import Stopped as Stopped
 from spanscore.store.api import Changes
@@ -27,11 +27,12 @@ class Supervisor:
             worker.prepare, setup, scorer_timeout, serve_ledger, lambda: self._stopping
         )
 
-    def score(self, piece: Sequence[Gathered]) -> Changes | None:
+    def score(self, parcel: Parcel[list[Gathered]]) -> Changes | None:
         """The lane's rows. None if one of several traces broke the process: try them singly."""
+        piece = parcel.contents
 
         def attempt(broken: Mapping[Call, str], one_by_one: bool) -> Changes:
-            changes: Changes = self._process.attempt(Task(piece, broken, one_by_one))
+            changes: Changes = self._process.attempt(Task(parcel, broken, one_by_one))
             return changes
 
         try:

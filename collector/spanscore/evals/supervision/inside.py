@@ -5,6 +5,7 @@ import faulthandler
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -13,7 +14,7 @@ import zlib
 from collections.abc import Callable, Mapping, MutableSequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals.item import Item
@@ -23,11 +24,22 @@ from spanscore.evals.result import Unusable
 CALLS, STAGE, WHOLE, ITEM = range(4)
 EVERY_ITEM = -1
 
+T = TypeVar("T")
 Heartbeat = MutableSequence[int]
 Call = tuple[int, int, int]  # a stage's number, and hashes of a trace or row and of its item
 
 _ORPHAN_SECONDS = 10.0
 _NICENESS = 10
+
+
+class Parcel(Generic[T]):
+    """Pickled at once, while the process is still busy. It arrives there as its contents."""
+
+    def __init__(self, contents: T) -> None:
+        self.contents, self._pickled = contents, pickle.dumps(contents)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (self._pickled,)
 
 
 class Task(NamedTuple):
