@@ -17,13 +17,14 @@ from spanscore.store.schema import migrate
 DEFAULT_MEMORY_LIMIT = "512MB"
 
 # A checkpoint rewrites a table's last row group, and spans are wide, so row groups are small.
-_ROW_GROUP_SIZE = 16_384
+_ROW_GROUP_SIZE = 8192
 _CLOSING_SECONDS = 5.0
 _LEAST_PATIENCE, _MOST_PATIENCE = 0.5, 4.0  # how old a reader may get while `compact` waits
 _SETTINGS = {
     "autoinstall_known_extensions": "false",
     "autoload_known_extensions": "false",
     "checkpoint_threshold": "64MB",
+    "default_block_size": "65536",  # each long column of a row group ends in a part-filled block
     "storage_compatibility_version": "latest",
 }
 _STORAGE_FAULTS = (
