@@ -42,7 +42,7 @@ def prepare(inside: Inside, setup: Setup) -> Callable[[Task], Changes]:
         own = replace(options, concurrency=1) if task.one_by_one else options
         return work.score(lane, task.work, own, announce)
 
-    # Scoring makes many short-lived objects, and collecting them often would double its cost.
+    # A piece's objects are collected when it is done. To look at them sooner is wasted work.
     gc.freeze()
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     return score

@@ -3,6 +3,7 @@
 import atexit
 import faulthandler
 import gc
+import itertools
 import multiprocessing
 import os
 import pickle
@@ -30,6 +31,7 @@ Call = tuple[int, int, int]  # a stage's number, and hashes of a trace or row an
 
 _ORPHAN_SECONDS = 10.0
 _NICENESS = 10
+_TASKS_PER_FULL_COLLECTION = 500
 
 
 class Parcel(Generic[T]):
@@ -105,9 +107,10 @@ def main(
         try:
             answer = prepare(inside, setup)
             pipe.send(None)
-            while True:
+            for done in itertools.count(1):
                 pipe.send(answer(pipe.recv()))
-                gc.collect(1)  # the traces just scored, whose spans refer to each other
+                # The traces just scored, whose spans refer to each other. Seldom all that is older.
+                gc.collect(1 if done % _TASKS_PER_FULL_COLLECTION else 2)
         except SpanscoreError as error:
             pipe.send(error)
     atexit._run_exitfuncs()  # a scorer's own, which a fork would leave out
