@@ -216,6 +216,19 @@ def test_with_no_content_an_aggregator_keeps_only_its_figures(db, tmp_path):
     assert list(json.loads(kept).values()) == [shown | {"all": ["[REDACTED]"], "times": {}}]
 
 
+def test_an_aggregators_error_does_not_quote_an_item(db, tmp_path):
+    give(db, NO_CONTENT)
+    checks = """
+        def said(scored):
+            raise ValueError(scored[0][0].output)
+    """
+    pack = EXACT.replace("name: p", "name: p, aggregators: [{name: 'checks.py:said'}]")
+    item = Item(output=SAID, expected_output="No")
+    run = evaluate(write_pack(tmp_path, pack, checks), item, db=db)
+    assert list(run.aggregates.values()) == [{"error": "ValueError"}]
+    assert left_in(db) == []
+
+
 def test_references_find_a_redacted_trace_by_its_id_and_never_by_a_guess(db, tmp_path):
     give(db, RULES)
     command("replay", write_traces(tmp_path / "t.jsonl", *leaky()), "--db", db)

@@ -14,7 +14,7 @@ from spanscore.store import expiry, retention
 from spanscore.store.api import MAIN_LANE, Changes
 from spanscore.store.local import LocalStore
 from spanscore.store.retention import Retention, Sweeper
-from spanscore.store.rows import CountedRow
+from spanscore.store.rows import CountedRow, EvalCallRow
 from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
 from tests.agents import agent, log, rows, trace_id, whole
@@ -87,6 +87,20 @@ def test_age_goes_by_the_last_arrival_and_spares_what_is_labelled(store, arrive,
     assert left(store, "tool_calls") == left(store, "llm_calls") == [2]
     assert rows(store, "SELECT body FROM logs") == [['"new"']]
     assert store.backlog() == 2
+
+
+def test_a_judges_call_that_outlived_its_trace_goes_too(store, arrive):
+    arrive([agent(1)])
+    blank = EvalCallRow._make([None] * len(EvalCallRow._fields))._replace(
+        run_id="r", stage="s", item_id="i", repeat=0, model="m", endpoint="chat", cached=False
+    )
+    calls = [
+        blank._replace(trace_id=id_, cache_key=key, started_ns=1)
+        for key, id_ in {"stored": trace_id(1), "expired": trace_id(2), "row": None}.items()
+    ]
+    store.save(Changes(eval_calls=calls))
+    store.expire_rest(time.time())
+    assert rows(store, "SELECT cache_key FROM eval_calls ORDER BY 1") == [["row"], ["stored"]]
 
 
 def test_traces_with_no_agent_work_go_sooner(store, arrive):

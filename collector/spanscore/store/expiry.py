@@ -30,6 +30,10 @@ _PLAIN = f"""
     WHERE agent_span_count = 0 AND first_seen > $after
         AND trace_id NOT IN (SELECT key FROM internal.queue WHERE lane = '{MAIN_LANE}')"""
 
+# A run may still have been judging the trace when it expired.
+_OUTLIVED_ITS_TRACE = """trace_id IS NOT NULL
+    AND trace_id NOT IN (SELECT trace_id FROM internal.arrivals)"""
+
 
 class Candidate(NamedTuple):
     trace_id: str
@@ -95,7 +99,7 @@ def expire_rest(cursor: Cursor, before: float) -> None:
     for table, where in {
         "counted": "time_ns < ?",
         "alerts": "resolved_ns < ?",
-        "eval_calls": f"{ABOUT_RUNS} AND started_ns < ?",
+        "eval_calls": f"started_ns < ? AND ({ABOUT_RUNS} OR {_OUTLIVED_ITS_TRACE})",
     }.items():
         cursor.execute(f"DELETE FROM internal.{table} WHERE {where}", [int(before * 1e9)])
 

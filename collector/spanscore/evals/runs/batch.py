@@ -93,7 +93,8 @@ class BatchRun:
         try:
             return as_json(aggregator.plugin.function(self._kept, **aggregator.arguments))
         except Exception as error:
-            return {"error": describe(error)}
+            # Its words may quote an item, and the gate's reasons repeat them.
+            return {"error": type(error).__name__ if in_force(self._store) else describe(error)}
 
     def _warnings(self) -> list[str]:
         warnings = commonest(self._gaps, "item")
