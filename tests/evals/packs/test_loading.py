@@ -164,6 +164,8 @@ def test_files_that_cannot_be_read(tmp_path):
         (tmp_path / "old.yaml", "old.yaml:1: this is not UTF-8"),
         (tmp_path, "cannot be read as a pack"),
         ("agent_health", "did you mean 'agent-health'"),
+        (tmp_path / "agent-helth", "did you mean 'agent-health'"),  # as a file of settings gives it
+        (tmp_path / "olde.yaml", "did you mean 'old.yaml'"),
     ]:
         with pytest.raises(PackError, match=message):
             load_pack(source)

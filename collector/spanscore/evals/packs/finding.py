@@ -22,8 +22,9 @@ def read_pack(source: str | Path) -> str:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
-        choices = [*builtin_packs(), *map(str, sorted(path.parent.glob("*.y*ml")))]
-        hint = suggestion(str(path), choices)
+        # By name alone: with their folder, all its files would look alike.
+        beside = sorted(file.name for file in path.parent.glob("*.y*ml"))
+        hint = suggestion(path.name, [*builtin_packs(), *beside])
         raise PackError(f"{path}: no such file or built-in pack{hint}") from None
     except OSError as error:
         raise PackError(f"{path}: cannot be read as a pack: {error.strerror}") from None
