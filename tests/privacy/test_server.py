@@ -61,6 +61,7 @@ def world(tmp_path_factory):
 
 def test_the_server_says_which_rules_hold(world):
     assert "Privacy: redacted keys: password; redacted patterns: 1.\n" in world.server.output
+    assert "Retention: all is kept.\n" in world.server.output
     assert SIGN not in world.server.output
 
 

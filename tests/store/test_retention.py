@@ -174,7 +174,8 @@ def test_a_slow_reader_is_not_waited_for(store, monkeypatch):
 
 
 def test_a_server_expires_scored_traces(db):
-    with Server(db, "--retain", "2s") as server:
+    with Server(db, "--retain", "2s", "--retain-plain", "1s", "--max-size", "20GB") as server:
+        assert "Retention: 2 s; 1 s for plain traces; up to 20.0 GB.\n" in server.output
         server.send([*whole(1), *whole(2)])
         feedback = {"trace_id": trace_id(2), "label": True}
         assert server.http.post("/api/labels", json=feedback).is_success

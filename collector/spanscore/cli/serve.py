@@ -184,6 +184,7 @@ def serve(
             print(
                 f"spanscore is ready at {addresses.http}\n"
                 f"It keeps traces in {db}, and scores them with {names}.\n"
+                f"{_retention_in_words(retain, retain_plain, max_size)}\n"
                 f"{one_line(addresses.privacy)}\n{access.summary}\n"
                 f"{options.forwarding.describe()}\n"
                 "Point an agent at it:\n\n"
@@ -196,3 +197,16 @@ def serve(
 
     with settings.naming_sources(ctx):
         asyncio.run(collect())
+
+
+def _retention_in_words(seconds: float | None, plain: float | None, size: int | None) -> str:
+    from pydantic import ByteSize
+
+    from spanscore.evals.durations import in_words
+
+    limits = [
+        seconds and in_words(seconds),
+        plain and f"{in_words(plain)} for plain traces",
+        size and f"up to {ByteSize(size).human_readable(decimal=True, separator=' ')}",
+    ]
+    return f"Retention: {'; '.join(limit for limit in limits if limit) or 'all is kept'}."
