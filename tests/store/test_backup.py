@@ -41,6 +41,10 @@ def test_a_backup_beside_a_server_replaces_the_last_and_is_migrated(db, tmp_path
         assert rows(store, "SELECT extra, count(*) FROM internal.spans GROUP BY 1") == [["x", 6]]
 
 
+def test_a_backup_is_private(backup):
+    assert backup.stat().st_mode & 0o777 == 0o600
+
+
 def test_neither_command_overwrites_a_store(backup, db):
     LocalStore(db).close()
     assert "exists already" in command("restore", backup, "--db", db, expect=2).stderr

@@ -135,6 +135,7 @@ def serve(
     SPANSCORE_FORWARD_HEADERS, or those keys of the file.
     """
     import asyncio
+    import os
 
     from spanscore.analysis.forwarding import Forwarding
     from spanscore.evals.live.driver import Limits
@@ -195,6 +196,8 @@ def serve(
             )
             await until_signalled()
 
+    if not options.access.keyring.is_open:
+        os.umask(0o077)  # a token is no use if the machine's other users can read the store
     with settings.naming_sources(ctx):
         asyncio.run(collect())
 

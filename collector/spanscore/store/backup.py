@@ -33,6 +33,7 @@ def back_up(store: Store, path: Path) -> Contents:
             store.copy_into(file)
             with read_snapshot(file, "The copy of the store") as snapshot:
                 contents = snapshot.contents
+        draft.chmod(0o600)
         publish(draft, path)
     return contents
 

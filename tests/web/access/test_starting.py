@@ -165,3 +165,10 @@ def test_replay_shows_no_token_to_another_backend(monkeypatch):
             backend.shutdown()
     assert len(heard) == 1
     assert "sesame" not in heard[0]
+
+
+def test_a_server_with_a_token_keeps_its_store_from_other_users(shared_server):
+    files = shared_server.db.parent.glob(f"{shared_server.db.name}*")
+    modes = {file.suffix: file.stat().st_mode & 0o077 for file in files if file.suffix != ".log"}
+    assert modes.keys() >= {".duckdb", ".server"}
+    assert set(modes.values()) == {0}
