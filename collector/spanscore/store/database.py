@@ -14,7 +14,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.store.schema import migrate
 
-DEFAULT_MEMORY_LIMIT = "512MB"
+DEFAULT_MEMORY_LIMIT = "384MB"
 
 # A checkpoint rewrites a table's last row group, and spans are wide, so row groups are small.
 _ROW_GROUP_SIZE = 8192

@@ -1,7 +1,7 @@
 """List prices of model calls, from the table that ships inside genai-prices.
 
-The table takes about a second and 100 MB to load, so that waits until a call needs it. Its own
-`calc_price` costs more than reading a whole span, so only the rates are taken from it.
+The table is slow to load, so that waits until a call needs it. Its own `calc_price` costs more
+than reading a whole span, so only the rates are taken from it.
 """
 
 from datetime import UTC, datetime
