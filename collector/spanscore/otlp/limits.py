@@ -4,7 +4,8 @@ MIB = 2**20
 
 MAX_REQUEST_BYTES = 64 * MIB  # as sent, and again after decompression
 MAX_DECODED_BYTES = 256 * MIB  # every record carries its own copy of the resource and scope
-MAX_QUEUED_BYTES = 64 * MIB  # a few seconds of work, so that exporters do not time out
+# Room for the largest request, but only a few seconds of work, or exporters would time out.
+MAX_QUEUED_BYTES = 80 * MIB
 MAX_BODY_SECONDS = 30.0
 MAX_DOCUMENT_BYTES = 512 * MIB  # one JSON document or protobuf message of a file
 MAX_EVENTS = 100_000  # of one span, and as many links

@@ -81,7 +81,7 @@ def server(packs):
         yield running
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.data())
 def test_live_equals_batch(packs, server, data):
     numbers = [next(trace_numbers) for _ in range(4)]

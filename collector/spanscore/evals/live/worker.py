@@ -25,7 +25,7 @@ class Setup(NamedTuple):
 def prepare(inside: Inside, setup: Setup) -> Callable[[Task], Changes]:
     lanes = plan([parse_pack(*source) for source in setup.sources])
     [lane] = [lane for lane in lanes if lane.key == setup.lane]
-    if lane.runs_users_code:
+    if lane.runs_users_code and not lane.calls_models:  # which mostly waits, but is slow to load
         give_way()
     options = Options(concurrency=setup.concurrency, patient=True)
     if inside.line:

@@ -30,7 +30,7 @@ Heartbeat = MutableSequence[int]
 Call = tuple[int, int, int]  # a stage's number, and hashes of a trace or row and of its item
 
 _ORPHAN_SECONDS = 10.0
-_NICENESS = 10
+_NICENESS = 5  # any more, and a busy machine could starve a sound scorer into its timeout
 _TASKS_PER_FULL_COLLECTION = 500
 
 
@@ -117,7 +117,7 @@ def main(
 
 
 def give_way() -> None:
-    """Take only the CPU that ingest and the built-in scorers leave."""
+    """Leave most of the CPU to ingest and the built-in scorers, when they want it."""
     if sys.platform != "win32":
         os.nice(_NICENESS)
 
