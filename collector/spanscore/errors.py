@@ -1,5 +1,7 @@
 """Errors that a user can mend. Their messages are shown as they are, with no traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 
@@ -30,3 +32,14 @@ class NotFound(SpanscoreError):
 def refuse(problem: str) -> NoReturn:
     """A reader's `on_problem`, for a caller that wants all of a file or nothing."""
     raise DataError(problem)
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Around the imports of an extra's packages."""
+    try:
+        yield
+    except ModuleNotFoundError:
+        raise SpanscoreError(
+            f"{what} needs an extra. In spanscore's folder, run: pip install '.[{extra}]'"
+        ) from None
