@@ -1,7 +1,6 @@
 """Answers other than a page: going on to another, a text, and a file to save."""
 
 import mimetypes
-import re
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,9 +9,10 @@ from fastapi import Request
 from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.background import BackgroundTask
 
+from spanscore.analysis.file_names import safe_name
+
 # A download is never shown as a page of this site, whatever it holds.
 _HEADERS = {"Content-Security-Policy": "sandbox", "X-Content-Type-Options": "nosniff"}
-_UNSAFE_IN_A_NAME = re.compile(r"[^\w .()-]+")
 
 
 def wants_page(request: Request) -> bool:
@@ -28,14 +28,9 @@ def plain_text(text: str) -> Response:
     return PlainTextResponse(text, headers=_HEADERS)
 
 
-def safe_name(name: str) -> str:
-    stem, _, suffix = _UNSAFE_IN_A_NAME.sub("_", name).rpartition(".")
-    return f"{stem.strip('. ')[:80] or 'download'}.{suffix[:20]}"
-
-
 def download(name: str, write: Callable[[Path], object]) -> Response:
     """`write` is given a path that ends in the name's suffix."""
-    name = safe_name(name)
+    name = safe_name(name, "download")
     folder = TemporaryDirectory(prefix="spanscore-")  # which also goes if `write` raises
     path = Path(folder.name, f"file{Path(name).suffix}")
     write(path)

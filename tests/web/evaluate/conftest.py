@@ -1,5 +1,6 @@
 import pytest
 
+from spanscore.analysis.file_names import place_for
 from spanscore.analysis.uploads import jobs, receiving
 from spanscore.analysis.uploads.upload import Choices, Uploads
 from spanscore.evals.ledger import DEFAULT_CAPS
@@ -19,7 +20,7 @@ class Workroom:
         with receiving.inbox(self.uploads) as folder:
             for name, content in files.items():
                 content = content.encode() if isinstance(content, str) else content
-                receiving.place_for(folder, name).write_bytes(content)
+                place_for(folder, name).write_bytes(content)
             return receiving.keep(self.uploads, folder, Choices(**choices))
 
     def run(self, upload, step="grade"):

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import yaml
 
-from spanscore.analysis.uploads.receiving import place_for
+from spanscore.analysis.file_names import place_for
 from spanscore.analysis.uploads.upload import Part, Upload
 from spanscore.errors import PackError
 from spanscore.evals.packs import Overrides, Pack, builtin_packs

@@ -1,17 +1,15 @@
-"""Files as they arrive: given safe names, told apart by their content, and kept."""
+"""Files as they arrive: told apart by their content, and kept."""
 
-import re
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import count
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
-from unicodedata import normalize
 
+from spanscore.analysis.file_names import place_for
 from spanscore.analysis.uploads import bbq, screening
 from spanscore.analysis.uploads.upload import Choices, Kind, Upload, Uploads
 from spanscore.errors import DataError, SpanscoreError
@@ -27,8 +25,6 @@ TOO_MUCH = (
     "Split it into several."
 )
 
-_UNSAFE = re.compile(r"[^\w .,&+'’()-]+")
-_LONGEST_NAME_BYTES = 150
 _USUAL_PACKS: dict[Kind, str] = {"traces": "agent-health", "bbq": "bbq"}
 
 
@@ -41,15 +37,6 @@ def inbox(uploads: Uploads) -> Iterator[Path]:
             yield Path(folder)
     except OSError as error:
         raise SpanscoreError(f"The server cannot keep the files: {error.strerror}.") from None
-
-
-def place_for(folder: Path, name: str) -> Path:
-    """A path in the folder that no file has, whatever the name holds."""
-    name = _UNSAFE.sub("_", normalize("NFC", PureWindowsPath(name).name)).strip(". ") or "upload"
-    suffix = Path(name).suffix[:12]
-    stem = Path(name).stem.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
-    paths = (folder / f"{stem}{f' ({n})' * (n > 1)}{suffix}" for n in count(1))
-    return next(path for path in paths if not path.exists())
 
 
 def keep(uploads: Uploads, folder: Path, choices: Choices, *, sample: bool = False) -> list[Upload]:

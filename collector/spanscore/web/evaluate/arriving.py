@@ -14,6 +14,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 
 from spanscore.analysis.dataset.collection import collected, write_collected
+from spanscore.analysis.file_names import place_for
 from spanscore.analysis.uploads import bbq, packs, receiving
 from spanscore.analysis.uploads.removal import remove
 from spanscore.analysis.uploads.samples import SAMPLES, upload_fdl, upload_sample
@@ -76,7 +77,7 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
                     if Path(file.filename or "").suffix.lower() in (".yaml", ".yml"):
                         choices = replace(with_pack_file(desk, choices, file), how="file")
                         continue
-                    with receiving.place_for(folder, file.filename or "").open("wb") as kept:
+                    with place_for(folder, file.filename or "").open("wb") as kept:
                         shutil.copyfileobj(file.file, kept)
                 return arrived(receiving.keep(uploads, folder, with_author(Choices(), choices)))
         except SpanscoreError as error:
@@ -108,7 +109,7 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
     @pages.post("/from-dataset")
     def from_dataset(name: Text) -> Response:
         with receiving.inbox(uploads) as folder:
-            write_collected(bench.store, name, receiving.place_for(folder, f"{name}.jsonl"))
+            write_collected(bench.store, name, place_for(folder, f"{name}.jsonl"))
             return arrived(receiving.keep(uploads, folder, Choices()))
 
     @pages.post("/fdl")

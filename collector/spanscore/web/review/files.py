@@ -8,12 +8,13 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
+from spanscore.analysis.file_names import place_for
 from spanscore.analysis.labels.exporting import export_labels
 from spanscore.analysis.labels.importing import Origin, import_labels
 from spanscore.errors import DataError
 from spanscore.evals.runs.naming import resolve_run
 from spanscore.web.access.visitor import is_admin
-from spanscore.web.responses import download, safe_name
+from spanscore.web.responses import download
 from spanscore.web.workbench import Workbench
 
 
@@ -35,7 +36,7 @@ def router(bench: Workbench) -> APIRouter:
         """Not a redirect: the page says what was left out, and importing again changes nothing."""
         run_id, problems = resolve_run(store, run), list[str]()
         with TemporaryDirectory(prefix="spanscore-") as folder:
-            path = Path(folder, safe_name(file.filename or "labels.csv"))
+            path = place_for(Path(folder), file.filename or "labels.csv")
             with path.open("wb") as copy:
                 shutil.copyfileobj(file.file, copy)
             try:
