@@ -71,6 +71,12 @@ class Wanted:
         has_input = "input" in self.recognised(table.columns) or not self.require_input
         return has_input and all(loosely(name) in keys for name in self.mapped)
 
+    def is_our_export(self, columns: list[str], *, marked: bool) -> bool:
+        """Whether spanscore wrote the file. `marked` says that it has a byte order mark."""
+        is_dataset = all(name in PARTS or has_prefix(name) for name in columns)
+        is_dataset &= marked and columns[:2] == ["id", "input"]
+        return is_dataset or "outcome" in result_columns(columns)
+
     def layout(self, file: str, table: Table) -> Layout:
         if len(table.columns) > MAX_COLUMNS:
             raise DataError(f"{file}: has over {MAX_COLUMNS:,} columns; keep those that you need")

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from statistics import multimode
 
 from spanscore.errors import DataError
-from spanscore.evals.datasets.columns import PARTS, Wanted, has_prefix, result_columns
+from spanscore.evals.datasets.columns import Wanted
 from spanscore.evals.datasets.files import TextFile
 from spanscore.evals.datasets.grids import Header, find_header, is_blank, likeness
 from spanscore.evals.datasets.limits import HEADER_ROWS, MAX_ROW_BYTES, MIB, WrittenOut
@@ -40,7 +40,8 @@ def read_delimited(file: TextFile, wanted: Wanted) -> Table:
     header = Header(names)
     widths = [len(cells) for *_, cells in top[at + 1 :] if isinstance(cells, list)]
     usual_width = min(multimode(widths), default=0)
-    guarded = _written_here(header.columns, file)
+    # In anyone else's file, an apostrophe before a formula is part of the text.
+    guarded = wanted.is_our_export(header.columns, marked=file.encoding == "utf-8-sig")
 
     def misfit(cells: list[str]) -> str | None:
         # A surplus cell means a stray separator even if it is empty, unless most rows have one.
@@ -134,11 +135,3 @@ def _quote_problem(error: csv.Error, several_lines: bool) -> str:
     if several_lines or "end of data" in str(error):
         return 'a quote opens in this row and is not closed; close it, and write a " inside as ""'
     return 'text follows a closing quote; quote the whole cell, and write a " inside as ""'
-
-
-def _written_here(columns: list[str], file: TextFile) -> bool:
-    """In anyone else's file, an apostrophe before a formula is part of the text."""
-    if "outcome" in result_columns(columns) or {"rater", "chosen_by", "subject"} <= set(columns):
-        return True
-    ours = all(name in PARTS or has_prefix(name) for name in columns)
-    return ours and columns[:2] == ["id", "input"] and file.encoding == "utf-8-sig"

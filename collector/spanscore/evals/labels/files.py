@@ -117,6 +117,9 @@ class _LabelColumns(Wanted):
     def is_met_by(self, table: Table) -> bool:
         return self.names_input(table.columns)
 
+    def is_our_export(self, columns: list[str], *, marked: bool) -> bool:
+        return {"rater", "chosen_by", "subject"} <= set(columns)
+
 
 class _Layout:
     def __init__(self, path: Path, table: Table, rater: str | None) -> None:
