@@ -93,8 +93,11 @@ def key_of(pack: Pack, rule: Alert) -> str:
 
 def _setup(pack: Pack, rule: Alert) -> str:
     """All that the rule's memory depends on. When any of it changes, the rule starts afresh."""
-    watched = [rule.stage] if rule.stage else [stage.name for stage in pack.stages]
-    stages = sorted(pack.with_needs(watched)) if rule.type in ("drift", "threshold") else []
-    manifest = Provenance(pack).manifest()
+    scoring = []
+    if rule.type in ("drift", "threshold"):
+        watched = [rule.stage] if rule.stage else [stage.name for stage in pack.stages]
+        scoring = list(
+            map(Provenance(pack).manifest().scoring_of, sorted(pack.with_needs(watched)))
+        )
     settings = rule.model_dump(exclude=set(DELIVERY), exclude_defaults=True)
-    return digest([settings, pack.select.model_dump(), list(map(manifest.scoring_of, stages))])
+    return digest([settings, pack.select.model_dump(), scoring])
