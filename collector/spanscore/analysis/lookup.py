@@ -13,6 +13,7 @@ from spanscore.evals.labels import correction
 from spanscore.evals.run import Run
 from spanscore.evals.runs.naming import runs_named
 from spanscore.evals.totals import OVERALL_SQL, Totals
+from spanscore.evals.wording import ambiguous
 from spanscore.store import results
 from spanscore.store.api import Store
 from spanscore.trace.span import Span
@@ -141,7 +142,7 @@ def resolve(store: Store, prefix: str) -> str:
             'List some with: spanscore sql "select trace_id, input from traces limit 10"'
         )
     if len(found) > 1:
-        raise SpanscoreError(f"Give more of the id: {prefix!r} starts {', '.join(found[:3])}…")
+        raise SpanscoreError(ambiguous(prefix, found))
     return str(found[0])
 
 

@@ -37,6 +37,10 @@ def left_unsettled(traces: int) -> str:
     return f"Left out, as not yet settled: {counted(traces, 'trace')}."
 
 
+def ambiguous(prefix: str, ids: Sequence[str]) -> str:
+    return f"Give more of the id: {prefix!r} starts {', '.join(ids[:3])}…"
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest choice, or else all of them."""
     by_lower_case = {choice.lower(): choice for choice in choices}

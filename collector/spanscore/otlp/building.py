@@ -17,6 +17,7 @@ from spanscore.errors import DataError
 from spanscore.otlp.limits import MAX_NESTING
 from spanscore.trace.dialects import kind_of
 from spanscore.trace.records import LogRecord, SpanRecord
+from spanscore.trace.values import well_formed
 
 # Each name stands at its number in OTLP.
 SPAN_KINDS = ("UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER")
@@ -28,7 +29,6 @@ UINT32, UINT64 = range(2**32), range(2**64)
 BAD_TIME = "a time is not a whole number of nanoseconds since 1970"
 BAD_COUNT = "flags, a severity or a dropped count is not a 32-bit whole number"
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _HEX_ID = re.compile("(?:[0-9a-fA-F]{16}){1,2}")
 _BASE64_ID = re.compile("[A-Za-z0-9+/_-]{11}=|[A-Za-z0-9+/_-]{22}==")
 
@@ -215,11 +215,6 @@ def deeper(depth: int) -> int:
     if depth >= MAX_NESTING:
         raise BadRecord(f"a value is nested more than {MAX_NESTING} levels deep; flatten it")
     return depth + 1
-
-
-def well_formed(text: str) -> str:
-    """Replace lone surrogates, which JSON can spell and UTF-8 cannot."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _json(value: Any) -> str:

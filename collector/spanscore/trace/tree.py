@@ -9,7 +9,7 @@ from spanscore.trace.lazy import lazy
 from spanscore.trace.queries import Spans
 from spanscore.trace.span import Span
 
-_PARENT_IS_REMOTE = 0x300  # OTLP's span flags: that it is known, and that it is so
+PARENT_IS_REMOTE = 0x300  # OTLP's span flags: that it is known, and that it is so
 
 
 class Tree:
@@ -58,7 +58,7 @@ class Tree:
 
     @property
     def complete(self) -> bool:
-        remote = self.root._record.flags & _PARENT_IS_REMOTE == _PARENT_IS_REMOTE
+        remote = self.root._record.flags & PARENT_IS_REMOTE == PARENT_IS_REMOTE
         parent_id = self.root.parent_span_id
         return not parent_id or (remote and parent_id not in self.by_id)
 

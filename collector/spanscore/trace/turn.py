@@ -17,7 +17,7 @@ from spanscore.trace.values import dig, structure, text
 
 # smolagents puts a prefix before the user's words, and answers through a tool, or in code.
 _TASK_PREFIX = "New task:\n"
-_ANSWER_TOOL = "final_answer"
+ANSWER_TOOL = "final_answer"
 _ANSWER_IN_CODE = re.compile(r"(?:answer=)?(.*)\)\s*(?:```|</code>)(?:<end_code>)?\s*", re.DOTALL)
 _ASIDES = frozenset({"TOOL", "RETRIEVER", "RERANKER", "EMBEDDING", "GUARDRAIL", "EVALUATOR"})
 _INPUT, _OUTPUT = "The input", "The output"
@@ -135,11 +135,11 @@ class Turn:
         if reply and (structure(reply) == body or "".join(chunks).endswith(reply)):
             return reply
         requests = (r for message in self._last.output_messages for r in message.tool_calls)
-        filled_in = any(r.arguments == body and r.name != _ANSWER_TOOL for r in requests)
+        filled_in = any(r.arguments == body and r.name != ANSWER_TOOL for r in requests)
         return text(body) if filled_in else None
 
     def _given_through_tool(self, tool_calls: Sequence[ToolCall]) -> Said | None:
-        call = next((call for call in reversed(tool_calls) if call.name == _ANSWER_TOOL), None)
+        call = next((call for call in reversed(tool_calls) if call.name == ANSWER_TOOL), None)
         if call is None or call.arguments is None:
             return None
         if self._last and call.span.start_ns < self._last.span.start_ns:
@@ -200,6 +200,6 @@ def _asks_for_tools(call: LlmCall) -> bool:
 
 
 def _given_in_code(reply: str) -> str | None:
-    _, called, rest = reply.rpartition(f"\n{_ANSWER_TOOL}(")
+    _, called, rest = reply.rpartition(f"\n{ANSWER_TOOL}(")
     found = _ANSWER_IN_CODE.fullmatch(rest) if called else None
     return text(literal(found[1])) if found else None

@@ -34,6 +34,11 @@ def is_crowded(text: AnyStr, spacing: int = 16) -> bool:
     return sum(map(text.count, marks)) > max(MAX_VALUES, len(text) // spacing)
 
 
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which JSON can spell and UTF-8 cannot."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
 def parsed(value: Any) -> Any:
     """What a JSON text stands for. Any other value comes back as it is."""
     if not isinstance(value, str) or (len(value) > MAX_VALUES and is_crowded(value)):
@@ -48,7 +53,7 @@ def parsed(value: Any) -> Any:
     if end > MAX_DEPTH and value.count("[") + value.count("{") > MAX_DEPTH and _too_deep(result):
         return value
     if "\\u" in value and _ESCAPED_SURROGATE.search(value):
-        return _decoder.decode(_SURROGATE.sub("\ufffd", to_json(result)))
+        return _decoder.decode(well_formed(to_json(result)))
     return result
 
 

@@ -9,13 +9,14 @@ from spanscore.evals.item import Item
 from spanscore.evals.result import OUTCOMES
 from spanscore.trace.messages import Message
 from spanscore.trace.trace import Trace
+from spanscore.trace.turn import ANSWER_TOOL
 
 METADATA = (
     *("expected_tools", "messages", "observed_outcome", "observed_output", "observed_tools"),
     *("failures", "trace_id", "session_id"),
 )
 
-_ANSWER_TOOL = "final_answer"  # which `trajectory` counts only if it is expected
+
 _UNSCORED = "unscored"
 
 
@@ -93,7 +94,7 @@ def _calls(trace: Trace) -> list[dict[str, Any]]:
     return [
         {"name": call.name} | ({} if call.arguments is None else {"arguments": call.arguments})
         for call in trace.tool_calls
-        if call.name != _ANSWER_TOOL
+        if call.name != ANSWER_TOOL  # which `trajectory` counts only if it is expected
     ]
 
 

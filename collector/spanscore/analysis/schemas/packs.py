@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaValue, models_json_schema
 
 from spanscore.analysis.schemas.generators import AsTyped
-from spanscore.evals.lake_merritt.model_settings import _SETTINGS
+from spanscore.evals.lake_merritt.model_settings import MODEL_KEYS
 from spanscore.evals.packs.schema import PackSpec
 from spanscore.evals.scorer import Scorer, scorer_of
 
@@ -22,8 +22,8 @@ _REWRITTEN = {
     "Generation": ["context_template"],
     "ModelSpec": ["provider"],
     "JudgeSpec": ["id", "llm_client"],
-    "llm_judge": _SETTINGS,
-    "rubric": _SETTINGS,
+    "llm_judge": MODEL_KEYS,
+    "rubric": MODEL_KEYS,
     "tool_usage": ["expected_tools"],
 }
 

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from spanscore.errors import SpanscoreError
 from spanscore.evals.runs.job import Job, stored_job
 from spanscore.evals.runs.naming import new_run_id
+from spanscore.evals.wording import ambiguous
 from spanscore.store.api import Changes, Store
 from spanscore.store.rows import CampaignRow
 
@@ -54,8 +55,7 @@ def stored_campaign(store: Store, prefix: str) -> Campaign | None:
         {"name": name, "start": name if name.startswith(_PREFIX) else f"{_PREFIX}:"},
     ).to_pylist()
     if len(found) > 1:
-        ids = ", ".join(row["campaign_id"] for row in found)
-        raise SpanscoreError(f"Give more of the id: {prefix!r} starts {ids}…")
+        raise SpanscoreError(ambiguous(prefix, [row["campaign_id"] for row in found]))
     if not found:
         return None
     campaign_id, pack, started_us, request, cells = found[0].values()

@@ -6,7 +6,7 @@ from typing import Any
 from spanscore.evals.packs.document import Document, Place
 from spanscore.llm.calls import MOCK
 
-_SETTINGS = (
+MODEL_KEYS = (
     "provider", "model", "api_base", "api_key", "temperature", "max_tokens", "timeout", "seed",
 )  # fmt: skip
 _PREFIXES = {"google": "gemini"}
@@ -23,7 +23,7 @@ def translate_judge(document: Document, position: int, *, theirs: bool) -> None:
     judge = _block(stage.get("judge"))
     if not isinstance(judge, dict):
         return
-    for key in _SETTINGS:
+    for key in MODEL_KEYS:
         if (value := stage["config"].pop(key, None)) is None:
             continue
         if key in judge:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals.received import RECEIVED
+from spanscore.evals.wording import ambiguous
 from spanscore.store.api import Store
 
 _LATEST = re.compile(r"latest(?:~(\d{1,6}))?")
@@ -54,5 +55,5 @@ def resolve_run(store: Store, name: str) -> str:
     if not found:
         raise SpanscoreError(f"No run has the id {name!r}. List them with: spanscore runs")
     if len(found) > 1:
-        raise SpanscoreError(f"Give more of the id: {name!r} starts {', '.join(found[:3])}…")
+        raise SpanscoreError(ambiguous(name, found))
     return found[0]

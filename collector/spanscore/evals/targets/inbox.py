@@ -10,8 +10,8 @@ from spanscore.evals.targets.calls import Call
 from spanscore.otlp.grouping import end_of, records_of
 from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
+from spanscore.trace.tree import PARENT_IS_REMOTE
 
-_PARENT_IS_REMOTE = 0x300  # OTLP's span flags, which older SDKs leave out
 _CLOCK_ERROR_NS = 2_000_000  # some SDKs count in milliseconds
 
 
@@ -123,7 +123,7 @@ def _as_one(traces: list[Batch], call: Call) -> Trace | None:
             for span in records.spans
         ]
     records.spans = [
-        span._replace(flags=span.flags | _PARENT_IS_REMOTE)
+        span._replace(flags=span.flags | PARENT_IS_REMOTE)  # older SDKs leave it out
         if span.parent_span_id == call.span_id
         else span
         for span in records.spans

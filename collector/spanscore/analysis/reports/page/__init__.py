@@ -4,7 +4,8 @@ from spanscore.analysis.reports.page.rendering import (
     BLOCKS_CSS,
     as_html,
     blocks_as_html,
+    printable,
     style_sheet,
 )
 
-__all__ = ["BLOCKS_CSS", "as_html", "blocks_as_html", "style_sheet"]
+__all__ = ["BLOCKS_CSS", "as_html", "blocks_as_html", "printable", "style_sheet"]

@@ -55,7 +55,8 @@ def _shade(heat: float) -> int:
     return round(max(-1, min(1, heat)) * _SHADES) if math.isfinite(heat) else 0
 
 
-def _shown(value: Any) -> Any:
+def printable(value: Any) -> Any:
+    """For a template's `finalize`: text with its control codes spelled out."""
     return lines(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
@@ -63,7 +64,7 @@ _templates = Environment(
     loader=FileSystemLoader(_HERE),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_shown,
+    finalize=printable,
     trim_blocks=True,
     lstrip_blocks=True,
 )

@@ -4,16 +4,13 @@ import traceback
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta, nodes
-from markupsafe import Markup
 
 from spanscore.analysis.reports.blocks import Report
 from spanscore.analysis.reports.figures import written
 from spanscore.analysis.reports.markdown import blocks_as_markdown, escaped
-from spanscore.analysis.reports.page import blocks_as_html, style_sheet
-from spanscore.analysis.reports.text import lines
+from spanscore.analysis.reports.page import blocks_as_html, printable, style_sheet
 from spanscore.errors import PackError
 from spanscore.evals.config_types import PackFile
 from spanscore.evals.gates.verdict import Verdict
@@ -37,7 +34,7 @@ class ReportTemplate:
         environment = Sandbox()
         printed = environment.finalize
         assert printed
-        environment.finalize = lambda value: _harmless(printed(value))
+        environment.finalize = lambda value: printable(printed(value))
         environment.autoescape, environment.undefined = html, StrictUndefined
         environment.keep_trailing_newline = True
         environment.filters.update(
@@ -84,7 +81,3 @@ def _mistakes(tree: nodes.Template) -> Iterator[tuple[int, str]]:
             yield part.lineno, f"run has no {part.attr!r}{suggestion(part.attr, keys)}"
     for other in tree.find_all(_OTHER_FILES):
         yield other.lineno, "a report's template cannot use other files"
-
-
-def _harmless(value: Any) -> Any:
-    return lines(value) if isinstance(value, str) and not isinstance(value, Markup) else value
