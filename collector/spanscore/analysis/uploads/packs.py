@@ -7,8 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-import yaml
-
 from spanscore.analysis.file_names import place_for
 from spanscore.analysis.uploads.upload import Part, Upload
 from spanscore.errors import PackError
@@ -18,6 +16,7 @@ from spanscore.evals.packs.document import MAX_BYTES
 from spanscore.evals.packs.finding import read_pack
 from spanscore.evals.packs.models import judge_of
 from spanscore.evals.packs.schema import ModelSpec
+from spanscore.evals.packs.yaml_text import as_yaml
 from spanscore.evals.runs.job import Job
 from spanscore.llm.calls import MOCK
 
@@ -45,7 +44,7 @@ def grading_job(upload: Upload, overrides: Overrides, saved: Mapping[str, str]) 
     stages = choices.stages if choices.how == "scorers" else [_by_criteria(choices.criteria)]
     if not stages:
         raise PackError("Add at least one scorer to grade with.")
-    return replace(job, pack_text=_as_yaml({"name": _stem(upload), "pipeline": stages}))
+    return replace(job, pack_text=as_yaml({"name": _stem(upload), "pipeline": stages}))
 
 
 def writing_job(upload: Upload, part: Part, overrides: Overrides) -> Job:
@@ -61,7 +60,7 @@ def writing_job(upload: Upload, part: Part, overrides: Overrides) -> Job:
         "generation": {"mode": f"generate_{part}s", "context": choices.context.strip() or None},
         "pipeline": [{"name": "has-answer", "scorer": "has_answer"}],
     }
-    return Job(pack_text=_as_yaml(pack), overrides=replace(overrides, model=model))
+    return Job(pack_text=as_yaml(pack), overrides=replace(overrides, model=model))
 
 
 def load(job: Job, file: str = "") -> Pack:
@@ -113,7 +112,3 @@ def _by_criteria(typed: str) -> dict[str, Any]:
 
 def _stem(upload: Upload) -> str:
     return Path(upload.files[0]).stem
-
-
-def _as_yaml(pack: object) -> str:
-    return yaml.safe_dump(pack, sort_keys=False, allow_unicode=True, width=100)

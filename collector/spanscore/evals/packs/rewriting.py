@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-import yaml
-
 from spanscore.errors import PackError
 from spanscore.evals.packs.document import Document, Place
 from spanscore.evals.packs.schema import PackSpec
+from spanscore.evals.packs.yaml_text import AsTyped, as_yaml
 
 _ORDER = list(PackSpec.model_fields)
 
@@ -25,7 +24,7 @@ def with_keys(text: str, changes: Mapping[str, Any]) -> str:
         if Document(spliced, "").data == _changed(document.data, changes):
             return spliced
     # Flow style, or an anchor that went with its key: all of it is written anew.
-    return _dump(_changed(_spelled(document), changes))
+    return as_yaml(_changed(_spelled(document), changes))
 
 
 def read_mapping(text: str) -> Document:
@@ -49,7 +48,7 @@ def _spelled(document: Document) -> Any:
     """Its data, with scalars that are written out again just as they were typed."""
 
     def scalar(value: Any, place: Place) -> Any:
-        return value if isinstance(value, str | None) else _Plain(document.spelling[place])
+        return value if isinstance(value, str | None) else AsTyped(document.spelling[place])
 
     return _mapped(document.data, (), scalar)
 
@@ -81,31 +80,5 @@ def _spliced(text: str, key: str, value: Any) -> str:
         while start and (not lines[start - 1].strip() or lines[start - 1].startswith("#")):
             start -= 1
         end = start
-    lines[start:end] = [] if value is None else [_dump({key: value})]
+    lines[start:end] = [] if value is None else [as_yaml({key: value})]
     return "".join(lines)
-
-
-class _Plain(str):
-    pass
-
-
-class _Dumper(yaml.SafeDumper):
-    """As people write packs: lists indented, and prompts as blocks."""
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
-
-    def represent_plain(self, text: _Plain) -> yaml.ScalarNode:
-        tag = self.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
-        return self.represent_scalar(tag, str(text))
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
-_Dumper.add_representer(_Plain, _Dumper.represent_plain)
-
-
-def _dump(data: dict[str, Any]) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)

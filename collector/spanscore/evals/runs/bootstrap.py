@@ -13,6 +13,7 @@ from spanscore.evals.datasets import read_items, write_items
 from spanscore.evals.generation import NO_ACTOR
 from spanscore.evals.item import Item
 from spanscore.evals.packs import Pack, parse_pack
+from spanscore.evals.packs.yaml_text import as_yaml
 from spanscore.evals.run import Run
 from spanscore.evals.runs.job import Job
 from spanscore.evals.runs.runner import Runner
@@ -72,7 +73,7 @@ def bootstrap(
     second, answered = _run(replace(job, caps=left), scoring, store, items, carry_out)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / PACK).write_text(_NOTICE + _as_yaml(_editable(scoring)), encoding="utf-8")
+        (folder / PACK).write_text(_NOTICE + as_yaml(_editable(scoring)), encoding="utf-8")
     except OSError as error:
         raise DataError(f"{folder}: cannot be written: {error.strerror}.") from None
     write_items(folder / DATASET, answered)
@@ -83,14 +84,14 @@ def _scoring_pack(name: str, folder: Path, job: Job, meta_prompting: bool) -> Pa
     generation = {"mode": "generate_outputs", "use_meta_prompting": meta_prompting}
     stage = {"name": "as-expected", "scorer": "llm_judge", "config": {"criteria": _CRITERIA}}
     pack = {"name": name, "generation": generation, "pipeline": [stage]}
-    return parse_pack(_as_yaml(pack), folder / PACK, job.overrides)
+    return parse_pack(as_yaml(pack), folder / PACK, job.overrides)
 
 
 def _expecting_pack(scoring: Pack, job: Job, meta_prompting: bool) -> Pack:
     generation = {"mode": "generate_expected_outputs", "use_meta_prompting": meta_prompting}
     pack = {**_editable(scoring), "generation": generation}
     writer = pack["judge"]["model"]
-    return parse_pack(_as_yaml(pack), None, replace(job.overrides, model=writer))
+    return parse_pack(as_yaml(pack), None, replace(job.overrides, model=writer))
 
 
 def _editable(scoring: Pack) -> dict[str, Any]:
@@ -107,7 +108,3 @@ def _run(
     with Runner(job, pack, store, on_problem=refuse, objects=items) as runner:
         run = carry_out(runner)
     return run, [scored.item for scored in run.scored]
-
-
-def _as_yaml(pack: object) -> str:
-    return yaml.safe_dump(pack, sort_keys=False, allow_unicode=True, width=100)

@@ -4,10 +4,10 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field
 
 from spanscore.errors import PackError
+from spanscore.evals.packs import yaml_text
 from spanscore.evals.packs.document import Document
 from spanscore.evals.packs.validation import validate
 from spanscore.web.dashboards.relations import with_queries
@@ -104,12 +104,7 @@ def _placed(document: Document, number: int) -> Placed:
     return Placed(panel, f"{document.file}:{document.line((*at, 'sql'))}")
 
 
-class _Dumper(yaml.SafeDumper):
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
-
-
 def as_yaml(title: str, panels: list[Panel]) -> str:
     """A file that `parse` reads back."""
     plain = {"title": title, "panels": [one.model_dump(exclude_defaults=True) for one in panels]}
-    return yaml.dump(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
+    return yaml_text.as_yaml(plain, width=1000)
