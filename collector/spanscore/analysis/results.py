@@ -7,10 +7,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from spanscore.analysis.reports.files import is_one_of
 from spanscore.errors import DataError
 from spanscore.evals.result import OUTCOMES
 from spanscore.store import results
 from spanscore.store.api import Store
+from spanscore.store.location import Location
 
 _TEXTS = ("id", "input", "output", "expected_output")
 _PARTS = ("outcome", "score", "label", "reason")
@@ -18,13 +20,13 @@ _PARTS = ("outcome", "score", "label", "reason")
 Row = list[Any]  # a score's outcome, score, label and reason
 
 
-def check_exports(paths: Sequence[Path], data: Sequence[Path] = ()) -> None:
+def check_exports(paths: Sequence[Path], data: Sequence[Location] = ()) -> None:
     """Raise now what writing would raise after a long run."""
     from spanscore.evals.datasets import check_writable
 
     for path in paths:
         check_writable(path)
-        if path.exists() and any(one.exists() and one.samefile(path) for one in data):
+        if is_one_of(path, data):
             raise DataError(f"{path} is a file that this run reads. Export to another file.")
 
 

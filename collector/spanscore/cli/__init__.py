@@ -68,6 +68,7 @@ for command in (
     delete.delete,
     backup.backup,
     backup.restore,
+    backup.copy,
     fdl.fdl,
 ):
     # A query may start with a comment, which looks like an option.

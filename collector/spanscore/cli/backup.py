@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
-from spanscore.cli.options import DEFAULT_DB, Db, Url
+from spanscore.cli.options import DEFAULT_DB, STORES, Db, Url
 from spanscore.cli.terminal import counted, warn
+from spanscore.store.location import location_of
 
 _NOUNS = {"spans": "span", "traces": "trace", "runs": "run", "scores": "score", "labels": "label"}
 
@@ -31,6 +32,21 @@ def restore(
 
     contents = backup.restore(file, db)
     warn(f"Restored {in_words(contents.rows)} into {db}.")
+
+
+def copy(
+    target: Annotated[str, typer.Argument(help=f"A new store: {STORES}.")],
+    db: Db = DEFAULT_DB,
+    url: Url = None,
+) -> None:
+    """Copy the whole store into a new one, such as a lake."""
+    from spanscore.store import backup
+    from spanscore.store.sharing import open_store
+
+    new = location_of(target)
+    with open_store(db, url, create=False) as store:
+        contents = backup.copy(store, new)
+    warn(f"Copied {in_words(contents.rows)} into {new}.")
 
 
 def in_words(rows: dict[str, int]) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from spanscore.store.location import Location
+
 if TYPE_CHECKING:
     from spanscore.evals.packs.schema import Reporting
     from spanscore.store.api import Store
@@ -17,7 +19,7 @@ class Destinations(NamedTuple):
     baseline: Path | None = None
     reporting: "Reporting | None" = None
 
-    def check(self, inputs: Sequence[Path]) -> None:
+    def check(self, inputs: Sequence[Location]) -> None:
         """Raise now what writing would raise after a long run."""
         from spanscore.analysis.reports.outputs import check_run_reports
         from spanscore.analysis.results import check_exports

@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from spanscore.cli import settings
-from spanscore.cli.options import Port
+from spanscore.cli.options import Port, StoreLocation, location
 from spanscore.errors import SpanscoreError
+from spanscore.store.location import Location
 from spanscore.tokens import Role, tokens_of
 
 NOTICE = "This is the demo: its traffic is made up, and its model, judges and raters are scripts."
@@ -15,8 +16,12 @@ def demo(
     ctx: typer.Context,
     port: Port = 4318,
     db: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Keep the store here. [default: a temporary file]"),
+        StoreLocation | None,
+        typer.Option(
+            metavar="STORE",
+            parser=location,
+            help="Keep the store here. [default: a temporary file]",
+        ),
     ] = None,
     to: Annotated[
         str | None,
@@ -50,7 +55,7 @@ def _send(url: str) -> None:
         pool.submit(send_traffic, url, stop).result()
 
 
-def _serve(port: int, db: Path | None) -> None:
+def _serve(port: int, db: Location | None) -> None:
     import asyncio
     import threading
     from tempfile import TemporaryDirectory
@@ -71,16 +76,16 @@ def _serve(port: int, db: Path | None) -> None:
             f"{Role.ADMIN.variable} too."
         )
 
-    def send(store: Path, url: str) -> None:
+    def send(store: Location, url: str) -> None:
         with open_store(store, url) as served:
             stored = stored_traces(served)
         send_traffic(url, stop, stored)
 
-    def label(store: Path, url: str) -> None:
+    def label(store: Location, url: str) -> None:
         with open_store(store, url) as served:
             label_history(served, packs[1], len(ages_of_history()), stop)
 
-    async def show_off(store: Path) -> None:
+    async def show_off(store: Location) -> None:
         async with running(
             ServerOptions(store, packs, port=port, grpc_port=None, notice=NOTICE)
         ) as at:

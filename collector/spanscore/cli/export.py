@@ -26,10 +26,11 @@ def export(
 ) -> None:
     """Write stored traces, with their log records, as OTLP/JSON lines."""
     from spanscore.analysis.export import Export, json_lines
+    from spanscore.analysis.reports.files import is_one_of
     from spanscore.evals.sources import Filter
     from spanscore.store.sharing import open_store
 
-    if output and output.exists() and db.exists() and output.samefile(db):
+    if output and is_one_of(output, [db]):
         raise SpanscoreError(f"{output} is the store itself. Name another file with -o.")
     wanted, spans, logs = Filter(where, since), 0, 0
     with open_store(db, url, create=False) as store:

@@ -11,31 +11,46 @@ import typer
 
 from spanscore.cli import settings
 from spanscore.cli.terminal import warn
+from spanscore.errors import SpanscoreError
 from spanscore.evals.durations import DURATION, in_seconds
 from spanscore.evals.sizes import in_bytes
+from spanscore.store.location import Location, location_of
 
 if TYPE_CHECKING:
     from spanscore.evals.packs import Pack
     from spanscore.evals.runs.job import Job
     from spanscore.llm.budget import Caps
 
+    StoreLocation = Location
+else:
+    StoreLocation = Any  # Typer takes no union
+
 DEFAULT_DB = Path("spanscore.duckdb")
+STORES = "a file, a FOLDER/ or s3://BUCKET/PREFIX"
 
 
-def _with_settings(ctx: typer.Context, db: Path) -> Path:
+def location(written: str | Path) -> Location:
+    try:
+        return location_of(written)
+    except SpanscoreError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def _with_settings(ctx: typer.Context, db: Location) -> Location:
     """A command that has a store heeds the settings, before its other options are read."""
     settings.for_command(ctx)
-    return db if settings.is_typed(ctx, "db") else Path(os.environ.get("SPANSCORE_DB", DEFAULT_DB))
+    return db if settings.is_typed(ctx, "db") else location(os.getenv("SPANSCORE_DB", DEFAULT_DB))
 
 
 Db = Annotated[
-    Path,
+    StoreLocation,
     typer.Option(
         envvar="SPANSCORE_DB",
-        metavar="FILE",
+        metavar="STORE",
+        parser=location,
         callback=_with_settings,
         is_eager=True,
-        help="The store.",
+        help=f"The store: {STORES}.",
     ),
 ]
 Url = Annotated[

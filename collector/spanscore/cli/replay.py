@@ -19,6 +19,7 @@ from spanscore.cli.options import (
 from spanscore.cli.reading import TraceFiles
 from spanscore.cli.terminal import counted, one_line, progress, warn
 from spanscore.errors import SpanscoreError
+from spanscore.store.location import Location
 from spanscore.trace.records import Batch
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def _store_and_score(
     packs: list["Pack"],
     daily: "Caps",
     scorer_timeout: float,
-    db: Path,
+    db: Location,
     url: str | None,
     *,
     paced: bool,

@@ -7,14 +7,17 @@ from typer.core import TyperCommand
 from spanscore.cli import settings
 from spanscore.cli.options import (
     DEFAULT_DB,
+    STORES,
     Concurrency,
     Judge,
     MaxCalls,
     MaxCost,
     Port,
+    StoreLocation,
     age,
     caps,
     load_packs,
+    location,
     period,
     seconds,
     store_size,
@@ -62,7 +65,9 @@ def serve(
         Path | None,
         _option("FILE", "Read settings from it.", callback=settings.for_server, is_eager=True),
     ] = None,
-    db: Annotated[Path, _option("FILE", "The store.", dir_okay=False)] = DEFAULT_DB,
+    db: Annotated[
+        StoreLocation, _option("STORE", f"The store: {STORES}.", parser=location)
+    ] = DEFAULT_DB,
     dashboards: Annotated[
         Path | None, _option("DIR", "Add these dashboards.", exists=True, file_okay=False)
     ] = None,

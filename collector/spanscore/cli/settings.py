@@ -176,6 +176,8 @@ def _beside(folder: Path, text: str, metavar: str | None) -> str:
     from spanscore.evals.packs import builtin_packs
 
     text = text.strip()
+    if metavar == "STORE":  # as text, since a path would lose the slash that makes it a folder
+        return text if "://" in text else os.path.join(folder, os.path.expanduser(text))  # noqa: PTH111, PTH118
     is_path = metavar in ("FILE", "DIR") or (metavar == "PACK" and text not in builtin_packs())
     return str(folder / _at_home(text)) if is_path else text
 

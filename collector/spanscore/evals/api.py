@@ -16,6 +16,7 @@ from spanscore.evals.sources import traces_in
 from spanscore.llm.budget import Caps
 from spanscore.otlp.files import read_trace_files
 from spanscore.otlp.finding import expand
+from spanscore.store.location import location_of
 from spanscore.store.sharing import open_store, scratch_store
 from spanscore.trace.trace import Trace
 
@@ -78,7 +79,7 @@ def evaluate(
     )
     loaded = job.load_pack()
     with (
-        scratch_store() if db is None else open_store(Path(db)) as store,
+        scratch_store() if db is None else open_store(location_of(db)) as store,
         Runner(
             job,
             loaded,

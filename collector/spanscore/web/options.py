@@ -7,6 +7,7 @@ from pathlib import Path
 from spanscore.analysis.forwarding import Forwarding
 from spanscore.evals.live.driver import Limits
 from spanscore.evals.packs import Overrides, Pack
+from spanscore.store.location import Location
 from spanscore.store.retention import Retention
 from spanscore.trace.privacy import Privacy
 from spanscore.web.access.settings import Access
@@ -14,7 +15,7 @@ from spanscore.web.access.settings import Access
 
 @dataclass(frozen=True)
 class ServerOptions:
-    db: Path
+    db: Location
     packs: Sequence[Pack]
     host: str = "127.0.0.1"
     port: int = 4318

@@ -9,11 +9,12 @@ from spanscore.analysis.reports.blocks import Report
 from spanscore.analysis.reports.markdown import as_markdown
 from spanscore.drafts import draft_of_file, publish
 from spanscore.errors import DataError
+from spanscore.store.location import Location
 
 PDF_ADVICE = "For a PDF, open it in a browser and print it."
 
 
-def check_reports(paths: Sequence[Path], inputs: Sequence[Path] = ()) -> None:
+def check_reports(paths: Sequence[Path], inputs: Sequence[Location] = ()) -> None:
     """Raise now what writing would raise after a long run, or if it would destroy an input."""
     for path in paths:
         renderer(path)
@@ -30,11 +31,16 @@ def written_as(path: Path) -> Path:
     return path.with_suffix(".html") if path.suffix.lower() == ".pdf" else path
 
 
-def check_file(path: Path, inputs: Sequence[Path] = ()) -> None:
+def check_file(path: Path, inputs: Sequence[Location] = ()) -> None:
     with draft_of_file(path) as draft:
         draft.touch()
-        if path.exists() and any(os.path.exists(one) and one.samefile(path) for one in inputs):  # noqa: PTH110 (it can raise)
+        if is_one_of(path, inputs):
             raise DataError(f"{path} is a file that this command reads. Write to another file.")
+
+
+def is_one_of(path: Path, inputs: Sequence[Location]) -> bool:
+    files = [one for one in inputs if isinstance(one, Path) and os.path.exists(one)]  # noqa: PTH110 (it can raise)
+    return path.exists() and any(map(path.samefile, files))
 
 
 def write_file(path: Path, text: str) -> None:

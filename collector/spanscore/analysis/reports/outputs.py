@@ -18,6 +18,7 @@ from spanscore.analysis.reports.run.pull_request import as_summary
 from spanscore.errors import DataError
 from spanscore.evals.packs.schema import Reporting
 from spanscore.store.api import Store
+from spanscore.store.location import Location
 
 
 def check_run_reports(
@@ -26,7 +27,7 @@ def check_run_reports(
     junit: Path | None = None,
     summary: Path | None = None,
     reporting: Reporting | None = None,
-    inputs: Sequence[Path] = (),
+    inputs: Sequence[Location] = (),
 ) -> None:
     """Raise before a run what `write_run_reports` would after it, or if an input would be lost."""
     check_reports(files, inputs)

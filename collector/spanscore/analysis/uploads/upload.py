@@ -10,6 +10,7 @@ from typing import Any, Literal
 from spanscore.errors import NotFound
 from spanscore.evals.datasets.pages import Split
 from spanscore.store.api import Store
+from spanscore.store.location import Location
 from spanscore.store.saved import Shelf
 from spanscore.store.snapshot import uploads_folder
 
@@ -67,7 +68,7 @@ class Upload:
 
 
 class Uploads:
-    def __init__(self, store: Store, db: Path) -> None:
+    def __init__(self, store: Store, db: Location) -> None:
         self.store, self.shelf = store, Shelf(store, "upload", Upload)
         self.root = uploads_folder(db)
         self.lock = threading.RLock()

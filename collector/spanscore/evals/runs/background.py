@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from spanscore.errors import SpanscoreError
@@ -17,6 +16,7 @@ from spanscore.evals.runs.naming import new_run_id
 from spanscore.evals.runs.recipients import is_free
 from spanscore.evals.runs.runner import Runner
 from spanscore.llm.budget import Caps
+from spanscore.store.location import Location
 from spanscore.store.sharing import open_store
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class Progress:
 class Background:
     """A process starts with the server's environment as it is then, so with any key typed in."""
 
-    def __init__(self, db: Path, daily: Caps, scorer_timeout: float = 60) -> None:
+    def __init__(self, db: Location, daily: Caps, scorer_timeout: float = 60) -> None:
         self._db, self._daily, self.scorer_timeout = db, daily, scorer_timeout
         self._free = ThreadPoolExecutor(RUNS_AT_ONCE, "free run")
         self._paying = ThreadPoolExecutor(1, "paying run")  # so each knows what is left to spend
@@ -151,12 +151,12 @@ class Background:
             progress.error, progress.state = str(error), "failed"
 
 
-def _call(db: Path, function: Callable[..., T], arguments: tuple[Any, ...], tell: Tell) -> T:
+def _call(db: Location, function: Callable[..., T], arguments: tuple[Any, ...], tell: Tell) -> T:
     with open_store(db, create=False) as store:
         return function(store, *arguments)
 
 
-def _run(db: Path, job: Job, run_id: str, agreed: str, daily: Caps, tell: Tell) -> None:
+def _run(db: Location, job: Job, run_id: str, agreed: str, daily: Caps, tell: Tell) -> None:
     @cache  # since files can be read twice
     def report(problem: str) -> None:
         tell(("problem", problem))
