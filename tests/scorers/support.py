@@ -2,7 +2,8 @@
 
 import json
 
-from spanscore import Item, Session
+from spanscore import Session
+from spanscore.evals.item import item_of_session
 from tests.evals.support import agent, failing, item_of, llm, tool, trace_of
 from tests.support import span
 
@@ -65,4 +66,4 @@ def session_of(*turns):
             for s in spans
         )
         traces.append(trace_of(*moved))
-    return Item.of_session(Session("chat", traces))
+    return item_of_session(Session("chat", traces))

@@ -94,14 +94,14 @@ class Item:
             output_gap=said.output_gap,
         )
 
-    @classmethod
-    def of_session(cls, session: Session) -> Item:
-        turns = session.turns or session.traces
-        return cls(
-            id=session.session_id,
-            input=turns[0].input,
-            output=turns[-1].output,
-            session=session,
-            input_gap=turns[0].input_gap,
-            output_gap=turns[-1].output_gap,
-        )
+
+def item_of_session(session: Session) -> Item:
+    turns = session.turns or session.traces
+    return Item(
+        id=session.session_id,
+        input=turns[0].input,
+        output=turns[-1].output,
+        session=session,
+        input_gap=turns[0].input_gap,
+        output_gap=turns[-1].output_gap,
+    )

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from spanscore.evals.concurrency import Waiter
-from spanscore.evals.item import Item
+from spanscore.evals.item import Item, item_of_session
 from spanscore.evals.result import Scored
 from spanscore.store.api import Store
 from spanscore.store.privacy import in_force
@@ -61,8 +61,8 @@ def screened_item(privacy: Privacy, item: Item) -> Item:
 def _with_screened_spans(privacy: Privacy, item: Item) -> Item:
     if item.session:
         traces = [_screened_trace(privacy, trace) for trace in item.session.traces]
-        before = Item.of_session(item.session)
-        after = Item.of_session(Session(item.session.session_id, traces))
+        before = item_of_session(item.session)
+        after = item_of_session(Session(item.session.session_id, traces))
     else:
         assert item.trace
         if (trace := _screened_trace(privacy, item.trace)) is item.trace:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from spanscore.errors import SqlError
-from spanscore.evals.item import Item
+from spanscore.evals.item import Item, item_of_session
 from spanscore.evals.packs import Pack
 from spanscore.evals.pipeline import DEFAULTS, Options, score_items
 from spanscore.evals.result import Result, Scored, errored, skipped
@@ -31,7 +31,7 @@ def select_sessions(pack: Pack, gathered: Sequence[Gathered]) -> list[Scored]:
         for key, records in gathered
         if records
     ]
-    return _select(pack, sessions, session_items, Item.of_session)
+    return _select(pack, sessions, session_items, item_of_session)
 
 
 def score(pack: Pack, selected: Sequence[Scored], options: Options = DEFAULTS) -> list[Scored]:

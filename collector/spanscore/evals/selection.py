@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from spanscore.evals.item import Item
+from spanscore.evals.item import Item, item_of_session
 from spanscore.evals.mapping import mapped
 from spanscore.evals.packs import Pack
 from spanscore.trace.session import Session
@@ -41,7 +41,7 @@ def session_items(pack: Pack, sessions: Sequence[Session]) -> list[Item]:
 def _session_item(session: Session) -> Item:
     first = session.traces[0]
     alone = first.trace_id == session.session_id != first.session_id
-    return Item.of(first) if alone else Item.of_session(session)
+    return Item.of(first) if alone else item_of_session(session)
 
 
 def _finished(pack: Pack, items: list[Item]) -> list[Item]:
