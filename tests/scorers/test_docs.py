@@ -12,7 +12,6 @@ from tests.support import ROOT
 
 SCORERS = (ROOT / "docs" / "scorers.md").read_text(encoding="utf-8")
 PACKS = (ROOT / "docs" / "built-in-packs.md").read_text(encoding="utf-8")
-PACKS += (ROOT / "docs" / "judges.md").read_text(encoding="utf-8")
 PACKS += (ROOT / "docs" / "benchmarks.md").read_text(encoding="utf-8")
 
 
@@ -34,7 +33,8 @@ def test_the_example_stages_load(stages):
 
 
 def test_the_example_scorers_work():
-    exec("\n".join(re.findall(r"```python\n(.*?)```", SCORERS, re.DOTALL)), names := {})
+    page = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})
     assert not names["polite"](Item(output="Obviously."))
     clean, retried = calling("a1 b1"), calling("a1! a1 a2 a3")
     assert [names["stops_at_an_error"](item) for item in (clean, retried)] == [True, False]
