@@ -42,7 +42,7 @@ class Panel(BaseModel):
     sql: str
 
 
-class _Outline(BaseModel):
+class Outline(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     title: str = Field(min_length=1)
@@ -78,7 +78,7 @@ def parse(text: str, file: str, name: str) -> Dashboard:
         document = Document(text, file)
         if not isinstance(document.data, dict):
             raise PackError(f"{file}:1: {_SHAPE}")
-        outline = validate(_Outline, document, (), document.data, lenient=False)
+        outline = validate(Outline, document, (), document.data, lenient=False)
         document.finish()
     except PackError as error:
         problem = str(error)
