@@ -1,20 +1,17 @@
 """Async scorers under a synchronous pipeline: a thread an item, over one background event loop."""
 
-import asyncio
-import os
-import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
 from typing import Any, TypeVar
+
+from spanscore.evals.loops import start_on
 
 CONCURRENCY = 8
 
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-_STARTING = threading.Lock()
 _WAKE_SECONDS = 0.2
 
 
@@ -33,7 +30,7 @@ class Waiter:
         if self._interrupted:
             getattr(awaitable, "close", bool)()  # or Python warns that it was never awaited
             raise Interrupted
-        future = asyncio.run_coroutine_threadsafe(_awaited(awaitable), _loop(os.getpid()))
+        future = start_on("scorers", _awaited(awaitable))
         self._pending.add(future)
         try:
             if self._interrupted:
@@ -76,23 +73,3 @@ def result_of(future: Future[Out]) -> Out:
 
 async def _awaited(awaitable: Awaitable[Out]) -> Out:
     return await awaitable
-
-
-def _loop(process_id: int) -> asyncio.AbstractEventLoop:
-    """One loop for the life of a process, because scorers' clients stay bound to their first."""
-    with _STARTING:
-        return _started_loop(process_id)
-
-
-@cache
-def _started_loop(process_id: int) -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-
-    def run() -> None:
-        while True:
-            # asyncio stops the loop for these, and also hands them to whoever awaits the task.
-            with suppress(SystemExit, KeyboardInterrupt):
-                loop.run_forever()
-
-    threading.Thread(target=run, name="spanscore-scorers", daemon=True).start()
-    return loop

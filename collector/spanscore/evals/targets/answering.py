@@ -11,6 +11,7 @@ from spanscore.errors import SpanscoreError
 from spanscore.evals.concurrency import Waiter
 from spanscore.evals.generation import asked, is_row
 from spanscore.evals.item import Item
+from spanscore.evals.loops import start_on
 from spanscore.evals.packs import Pack
 from spanscore.evals.packs.target import Target
 from spanscore.evals.pipeline import Options, stopped_by
@@ -19,7 +20,6 @@ from spanscore.evals.targets.account import Account, Answered
 from spanscore.evals.targets.answers import answer_in
 from spanscore.evals.targets.arrival import Arrival
 from spanscore.evals.targets.calls import Call, Caller, Failed, Line
-from spanscore.evals.targets.loops import start_on
 from spanscore.evals.untraced import Untraced
 from spanscore.llm.environment import load_env
 from spanscore.llm.redaction import Redactor
@@ -27,7 +27,7 @@ from spanscore.store.api import Store
 from spanscore.store.privacy import in_force
 from spanscore.trace.trace import Trace
 
-_LOOP = "spanscore-target"
+_LOOP = "target"
 _LONGEST_REASON = 2_000
 _USAGE = ("cost_usd", "input_tokens", "output_tokens")
 

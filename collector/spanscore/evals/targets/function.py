@@ -11,12 +11,12 @@ from copy import deepcopy
 from typing import Any
 
 from spanscore.errors import PackError
+from spanscore.evals.loops import start_on
 from spanscore.evals.packs.target import Target
 from spanscore.evals.targets import capture
 from spanscore.evals.targets.calls import MAX_ANSWER_BYTES, TOO_LONG, Call, Failed, Line
 from spanscore.evals.targets.importing import imported
 from spanscore.evals.targets.inbox import Inbox
-from spanscore.evals.targets.loops import start_on
 from spanscore.evals.wording import describe
 
 

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -21,7 +22,14 @@ def start_on(name: str, work: Coroutine[Any, Any, T]) -> Future[T]:
 
 @cache
 def _loop(name: str, process_id: int) -> asyncio.AbstractEventLoop:
-    """One for the life of a process, because an agent's clients stay bound to their first."""
+    """One for the life of a process, because a user's clients stay bound to their first."""
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name=name, daemon=True).start()
+
+    def run() -> None:
+        while True:
+            # asyncio stops the loop for these, and also hands them to whoever awaits the task.
+            with suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    threading.Thread(target=run, name=f"spanscore-{name}", daemon=True).start()
     return loop
