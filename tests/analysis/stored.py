@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 from itertools import count
 
-from spanscore.analysis.lookup import find_run
+from spanscore.analysis.stored_run import find_run
 from spanscore.evals.digests import digest
 from spanscore.evals.manifest import AXES, Manifest
 from spanscore.evals.result import Result

@@ -4,12 +4,11 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from spanscore.evals.result import OUTCOMES, Outcome
-from spanscore.evals.totals import OVERALL_SQL
+from spanscore.evals.totals import OVERALL_SQL, WORST_FIRST_SQL
 from spanscore.store.api import Store, among, as_list
 
 _LONGEST_TEXT = 400
 
-_WORST_FIRST = f"list_position({list(OUTCOMES)}, outcome)"
 _OF_STAGE = "run_id = $run AND stage = coalesce($stage, stage)"
 _HOLDS_TEXT = f"""
     SEMI JOIN (
@@ -29,8 +28,8 @@ _VERDICTS = f"""
 SELECT item_id, repeat, stage, outcome, score, label, left(reason, {_LONGEST_TEXT}) AS reason
 FROM scores WHERE {_OF_STAGE} AND item_id IN {among("ids")}
 QUALIFY row_number() OVER (
-    PARTITION BY item_id, repeat, stage ORDER BY {_WORST_FIRST}, scored_at) = 1
-ORDER BY {_WORST_FIRST}, scored_at"""
+    PARTITION BY item_id, repeat, stage ORDER BY {WORST_FIRST_SQL}, scored_at) = 1
+ORDER BY {WORST_FIRST_SQL}, scored_at"""
 
 
 class FoundItem(NamedTuple):
@@ -69,7 +68,7 @@ def search_items(
             SELECT item_id, repeat, {OVERALL_SQL} AS outcome, min(scored_at) AS time
             FROM scores {_HOLDS_TEXT if text else ""} WHERE {_OF_STAGE} GROUP BY ALL),
         chosen AS (
-            SELECT {_WORST_FIRST} AS rank, epoch_us(time) * {-1 if newest_first else 1} AS time,
+            SELECT {WORST_FIRST_SQL} AS rank, epoch_us(time) * {-1 if newest_first else 1} AS time,
                 length(item_id) AS size, item_id, repeat, outcome
             FROM tries WHERE outcome = coalesce($outcome, outcome)
             ORDER BY ALL LIMIT {limit:d} OFFSET {skip:d})

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from spanscore.analysis.lookup import find_run
 from spanscore.analysis.reports.blocks import Block, Cell, Link, Report, Table, Text
 from spanscore.analysis.reports.figures import OUTCOMES, UNKNOWN, outcomes, written
+from spanscore.analysis.stored_run import find_run
 from spanscore.errors import SpanscoreError
 from spanscore.evals.packs.document import Document
 from spanscore.evals.packs.finding import read_pack
@@ -78,9 +78,13 @@ def list_runs(
     return Listing([_listed(store, row) for row in rows], older)
 
 
+def packs_with_runs(store: Store) -> list[str]:
+    return list(store.query("SELECT DISTINCT pack FROM runs ORDER BY pack")[0].to_pylist())
+
+
 def stored_pack(store: Store, given: str) -> str:
     """The name under which a pack's runs are stored, from that name or the pack's file."""
-    names = store.query("SELECT DISTINCT pack FROM runs ORDER BY pack")[0].to_pylist()
+    names = packs_with_runs(store)
     if given not in names and given.lower().endswith((".yaml", ".yml", ".json")):
         pack = Document(read_pack(Path(given)), given).data
         given = str(pack.get("name", given)).strip() if isinstance(pack, dict) else given

@@ -1,18 +1,12 @@
-"""One stored trace or run, with its scores."""
+"""One stored trace or session, with its scores, and what a short id stands for."""
 
-import json
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from spanscore.errors import SpanscoreError
-from spanscore.evals.gates.verdict import Verdict
-from spanscore.evals.labels import correction
-from spanscore.evals.run import Run
 from spanscore.evals.runs.naming import runs_named
-from spanscore.evals.totals import OVERALL_SQL, Totals
 from spanscore.evals.wording import ambiguous
 from spanscore.store import results
 from spanscore.store.api import Store
@@ -53,7 +47,7 @@ class TraceReport:
             pending += [(depth + 1, child) for child in reversed(span.children)]
 
 
-_SCORE_COLUMNS = ", ".join(StoredScore._fields)
+SCORE_COLUMNS = ", ".join(StoredScore._fields)
 
 
 def find_trace(store: Store, trace_id: str) -> TraceReport | None:
@@ -71,7 +65,7 @@ def session_scores(store: Store, session_id: str | None) -> list[StoredScore]:
 
 
 def _scores(store: Store, source: str, id_: str) -> list[StoredScore]:
-    query = f"SELECT {_SCORE_COLUMNS} FROM {source} = $id ORDER BY pack, scored_at, stage, span_id"
+    query = f"SELECT {SCORE_COLUMNS} FROM {source} = $id ORDER BY pack, scored_at, stage, span_id"
     return list(map(StoredScore._make, results.rows(store.query(query, {"id": id_}))))
 
 
@@ -93,42 +87,6 @@ def find_session(store: Store, session_id: str) -> SessionReport | None:
     return SessionReport(session_id, rows, scores) if rows else None
 
 
-@dataclass(frozen=True)
-class RunReport:
-    summary: dict[str, Any]  # as `run --json` prints it
-    problems: list[StoredScore]  # the first few failures and errors of each stage
-    skips: list[tuple[str, int, str]]  # each stage's commonest want of evidence, and how common
-    finished: bool
-
-
-def find_run(store: Store, run_id: str, *, problems_per_stage: int = 5) -> RunReport | None:
-    of_run = {"id": run_id, "few": problems_per_stage}
-    runs = store.query("FROM runs WHERE run_id = $id", of_run).to_pylist()
-    if not runs:
-        return None
-    problems = store.query(
-        f"SELECT {_SCORE_COLUMNS} FROM scores WHERE run_id = $id AND outcome IN ('failed', 'error')"
-        " QUALIFY row_number() OVER (PARTITION BY stage, outcome ORDER BY scored_at) <= $few"
-        " ORDER BY outcome, stage, scored_at",
-        of_run,
-    )
-    skips = store.query(
-        "SELECT stage, count(*) AS skips, reason FROM scores"
-        " WHERE run_id = $id AND skipped_for IN ('evidence', 'cap') GROUP BY stage, reason"
-        " QUALIFY row_number() OVER (PARTITION BY stage ORDER BY skips DESC, reason) = 1"
-        " ORDER BY min(scored_at)",
-        of_run,
-    )
-    stored = runs[0]["summary"]
-    summary = json.loads(stored) if stored else _so_far(store, runs[0]).to_dict()
-    return RunReport(
-        summary | {"corrected": correction.of_run(store, run_id)},  # labels mostly come later
-        problems=[StoredScore(**row) for row in problems.to_pylist()],
-        skips=list(map(tuple, results.rows(skips))),
-        finished=bool(stored),
-    )
-
-
 def resolve(store: Store, prefix: str) -> str:
     """The id of the one run or trace that starts so."""
     query = (
@@ -144,31 +102,3 @@ def resolve(store: Store, prefix: str) -> str:
     if len(found) > 1:
         raise SpanscoreError(ambiguous(prefix, found))
     return str(found[0])
-
-
-def _so_far(store: Store, run: dict[str, Any]) -> Run:
-    """The totals of a run that is live, or was cut short."""
-    of_run = {"id": run["run_id"]}
-    items = store.query(
-        f"SELECT outcome, count(*) FROM (SELECT {OVERALL_SQL} AS outcome FROM scores"
-        " WHERE run_id = $id GROUP BY item_id, repeat) GROUP BY outcome",
-        of_run,
-    )
-    stages = store.query(
-        "SELECT stage, histogram(outcome), avg(score), quantile_cont(score, 0.1),"
-        " quantile_cont(score, 0.9) FROM scores WHERE run_id = $id"
-        " GROUP BY stage ORDER BY min(scored_at), stage",
-        of_run,
-    )
-    return Run(
-        run_id=run["run_id"],
-        pack=run["pack"],
-        pack_version=run["pack_version"],
-        totals=Totals.of(Counter(dict(map(tuple, results.rows(items))))),
-        stages={
-            stage: replace(Totals.of(Counter(dict(outcomes))), mean=mean, p10=p10, p90=p90)
-            for stage, outcomes, mean, p10, p90 in results.rows(stages)
-        },
-        gate=Verdict(None, ["The run is live." if run["live"] else "The run has not finished."]),
-        manifest=json.loads(run["manifest"] or "null"),
-    )

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from spanscore.evals.result import Result, overall
+from spanscore.evals.result import OUTCOMES, Result, overall
 from spanscore.stats.describe import mean, quantile
 from spanscore.stats.intervals import clustered_wilson, wilson
 
+# For ordering rows of `scores`, with the outcome that decides first.
+WORST_FIRST_SQL = f"list_position({list(OUTCOMES)}, outcome)"
 # `overall`, as an aggregate over an item's rows in `scores`.
-OVERALL_SQL = "arg_min(outcome, list_position(['failed', 'error', 'passed', 'skipped'], outcome))"
+OVERALL_SQL = f"arg_min(outcome, {WORST_FIRST_SQL})"
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from spanscore import Item
-from spanscore.analysis.lookup import find_run
 from spanscore.analysis.reports.run.totals import stages
+from spanscore.analysis.stored_run import find_run
 from spanscore.errors import refuse
 from spanscore.evals.labels.correction import of_run
 from spanscore.evals.labels.records import Choice, Subject, label_row, tasks_of

@@ -18,7 +18,7 @@ from spanscore.evals.packs.schema import ModelSpec
 from spanscore.evals.runs.estimate import Estimate
 from spanscore.evals.runs.naming import new_run_id
 from spanscore.llm import budget
-from spanscore.llm.calls import MOCK, Purpose, Request
+from spanscore.llm.calls import Purpose, Request
 from spanscore.llm.client import Client
 from spanscore.llm.environment import load_env
 from spanscore.llm.routes import route_of
@@ -75,18 +75,13 @@ class Proposer:
         ]
         model = spec.named(spec.model[0])
         request = Request(model, messages, spec.temperature, spec.max_tokens, schema=prompts.SCHEMA)
+        found = Estimate(first=(self._purpose, request))
         with closing(self._ledger()) as ledger:
             if ledger.has(request.key, route_of(model).endpoint):
-                return Estimate(cached_calls=1, first=(self._purpose, request))
-        price = budget.estimate(request)
-        return Estimate(
-            calls=1,
-            unpriced_calls=int(price.likely_usd is None and model.name != MOCK),
-            input_tokens=price.input_tokens,
-            likely_usd=price.likely_usd or 0,
-            at_most_usd=price.at_most_usd or 0,
-            first=(self._purpose, request),
-        )
+                found.cached_calls = 1
+            else:
+                found.add(request)
+        return found
 
     def propose(self) -> list[Proposal]:
         """Those that can be used come first, and of them those seen in most runs."""

@@ -7,14 +7,14 @@ from spanscore.analysis.uploads.cells import Taken
 from spanscore.analysis.uploads.upload import Part, Upload, Uploads
 from spanscore.evals.datasets.annotating import annotate, unused_names
 from spanscore.evals.result import OUTCOMES
-from spanscore.evals.totals import OVERALL_SQL
+from spanscore.evals.totals import OVERALL_SQL, WORST_FIRST_SQL
 from spanscore.store.api import Store
 from spanscore.store.results import rows
 
 NAMES: dict[Part, str] = {"output": "Answer", "expected_output": "Expected answer"}
 
 _NOT_GRADED = "not graded"
-_DECIDING = f"(list_position({list(OUTCOMES)}, outcome), scored_at)"
+_DECIDING = f"({WORST_FIRST_SQL}, scored_at)"
 
 _Cells = list[str | float | None]
 

@@ -29,6 +29,16 @@ class Estimate:
     models: dict[Model, None] = field(default_factory=dict)  # that are to be called
     first: tuple[Purpose, Request] | None = None
 
+    def add(self, request: Request) -> None:
+        """A call that the cache does not have."""
+        one = budget.estimate(request)
+        self.calls += 1
+        self.models[request.model] = None
+        self.input_tokens += one.input_tokens
+        self.unpriced_calls += one.likely_usd is None and request.model.name != MOCK
+        self.likely_usd += one.likely_usd or 0
+        self.at_most_usd += one.at_most_usd or 0
+
 
 def estimate(data: Data, ledger: StoreLedger) -> Estimate:
     found = Estimate(target_calls=data.target_calls if data.pack.target else 0)
@@ -45,7 +55,7 @@ def estimate(data: Data, ledger: StoreLedger) -> Estimate:
         if cached:
             found.cached_calls += 1
         else:
-            _count(found, request)
+            found.add(request)
         reply = scripted(request)
         if purpose.stage != GENERATION:
             return reply
@@ -67,13 +77,3 @@ def estimate(data: Data, ledger: StoreLedger) -> Estimate:
 def _is_second_try(request: Request, seen: set[str]) -> bool:
     """A made-up reply may not be of the form that a scorer wants, where a real one would."""
     return replace(request, messages=request.messages[:-2]).key in seen
-
-
-def _count(found: Estimate, request: Request) -> None:
-    one = budget.estimate(request)
-    found.calls += 1
-    found.models[request.model] = None
-    found.input_tokens += one.input_tokens
-    found.unpriced_calls += one.likely_usd is None and request.model.name != MOCK
-    found.likely_usd += one.likely_usd or 0
-    found.at_most_usd += one.at_most_usd or 0

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Response
 from starlette.datastructures import FormData
 
-from spanscore.analysis.lookup import find_run
+from spanscore.analysis.stored_run import find_run
 from spanscore.analysis.uploads.cells import Cells, as_typed
 from spanscore.analysis.uploads.reading import read
 from spanscore.analysis.uploads.upload import WRITABLE

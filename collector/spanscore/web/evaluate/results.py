@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from spanscore.analysis.lookup import find_run
 from spanscore.analysis.reports.run import totals
+from spanscore.analysis.stored_run import find_run
 from spanscore.analysis.uploads import verdicts
 from spanscore.analysis.uploads.cells import Taken
 from spanscore.analysis.uploads.upload import Upload

@@ -9,11 +9,12 @@ from spanscore.analysis.campaign.names import varying
 from spanscore.analysis.diagnosis import diagnose_runs, diagnosis_report
 from spanscore.analysis.history import history_report, pack_history
 from spanscore.analysis.history.grouping import COMPARABLE
+from spanscore.analysis.listing import packs_with_runs
 from spanscore.evals.campaigns import stored_campaign
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
 from spanscore.web.runs.downloads import REPORT_FILES, ReportFile, report_file
-from spanscore.web.runs.finding import not_found, packs_with_runs, run_heading
+from spanscore.web.runs.finding import not_found, run_heading
 from spanscore.web.workbench import Workbench
 
 _MOST_RUNS = 200

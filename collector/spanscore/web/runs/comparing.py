@@ -10,6 +10,7 @@ from spanscore.analysis.comparison import compare, comparison_report
 from spanscore.analysis.comparison.outputs import side_by_side
 from spanscore.analysis.comparison.sides import Sides, run_sides, slice_sides
 from spanscore.analysis.comparison.slices import is_condition, is_sql, usual_slices
+from spanscore.analysis.listing import packs_with_runs
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.evals.gates.baseline import run_as_baseline
 from spanscore.evals.sources import Filter
@@ -18,7 +19,7 @@ from spanscore.web.access.visitor import refuse_own_sql
 from spanscore.web.links import url
 from spanscore.web.responses import redirect
 from spanscore.web.runs.downloads import REPORT_FILES, ReportFile, report_file
-from spanscore.web.runs.finding import packs_with_runs, run_heading
+from spanscore.web.runs.finding import run_heading
 from spanscore.web.runs.paging import PageNumber, Paging
 from spanscore.web.workbench import Workbench
 

@@ -39,10 +39,6 @@ def run_heading(store: Store, name: str) -> RunHeading | None:
     return RunHeading(**row | {"variant": json.loads(row["variant"] or "{}")})
 
 
-def packs_with_runs(store: Store) -> list[str]:
-    return list(store.query("SELECT DISTINCT pack FROM runs ORDER BY pack")[0].to_pylist())
-
-
 def not_found(bench: Workbench, kind: str, name: str) -> Response:
     advice = f"There is no {kind} “{name[:200]}”. It may have been deleted, or be in another store."
     return bench.problem("Not found", advice, 404)

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from spanscore.analysis.campaign.listing import list_campaigns
-from spanscore.analysis.listing import list_runs
-from spanscore.web.runs.finding import not_found, packs_with_runs
+from spanscore.analysis.listing import list_runs, packs_with_runs
+from spanscore.web.runs.finding import not_found
 from spanscore.web.runs.paging import PAGE_SIZE, PageNumber, Paging, skipped
 from spanscore.web.workbench import Workbench
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from spanscore.analysis.lookup import RunReport, find_run
 from spanscore.analysis.reports.blocks import Block, Heading, Report, Text
 from spanscore.analysis.reports.run import findings, totals
 from spanscore.analysis.reports.run.distributions import distributions
 from spanscore.analysis.reports.run.item_details import item_details
 from spanscore.analysis.reports.run.items import read_items
 from spanscore.analysis.reports.run.origin import origin
+from spanscore.analysis.stored_run import RunReport, find_run
 from spanscore.errors import SpanscoreError
 from spanscore.evals.wording import counted
 from spanscore.store.api import Store

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import cast
 
-from spanscore.analysis.lookup import RunReport
 from spanscore.analysis.reports.blocks import (
     Block,
     Cell,
@@ -20,6 +19,7 @@ from spanscore.analysis.reports.blocks import (
 )
 from spanscore.analysis.reports.run.totals import Summary
 from spanscore.analysis.reports.text import one_line
+from spanscore.analysis.stored_run import RunReport
 from spanscore.evals.gates.verdict import brief_id
 from spanscore.evals.wording import counted, listed
 

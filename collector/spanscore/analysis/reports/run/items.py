@@ -6,7 +6,7 @@ from typing import Any
 
 from spanscore.evals.gates.breakage import with_span_names
 from spanscore.evals.result import OUTCOMES
-from spanscore.evals.totals import OVERALL_SQL
+from spanscore.evals.totals import OVERALL_SQL, WORST_FIRST_SQL
 from spanscore.store.api import Store, among, as_list
 
 MOST_ITEMS = 500
@@ -19,7 +19,7 @@ _CHOSEN = f"""
 SELECT item_id AS id, repeat, outcome, count(*) OVER () AS total FROM (
     SELECT item_id, repeat, {OVERALL_SQL} AS outcome, min(scored_at) AS time
     FROM scores WHERE run_id = $run GROUP BY ALL)
-ORDER BY list_position({list(OUTCOMES)}, outcome), item_id NOT IN {among("first")}, time, id, repeat
+ORDER BY {WORST_FIRST_SQL}, item_id NOT IN {among("first")}, time, id, repeat
 LIMIT $most"""
 _OF_TRIES = (
     f"run_id = $run AND item_id IN {among('ids')} AND repeat || ' ' || item_id IN {among('tries')}"
