@@ -59,6 +59,14 @@ def run(
     max_calls: options.MaxCalls = None,
     concurrency: options.Concurrency = None,
     scorer_timeout: options.ScorerTimeout = 60,
+    cluster: Annotated[
+        str | None,
+        typer.Option(
+            envvar="SPANSCORE_CLUSTER",
+            metavar="ADDRESS",
+            help="Score stored traces on the Dask cluster with this scheduler.",
+        ),
+    ] = None,
     yes: options.Yes = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the first prompt and the cost; call nothing.")
@@ -126,6 +134,7 @@ def run(
             exports=tuple(export or job.exports),
             offline=offline,
             scorer_timeout=scorer_timeout,
+            cluster=cluster,
         )
         with users_code.contained():
             loaded = job.load_pack()

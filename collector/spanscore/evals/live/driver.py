@@ -47,6 +47,7 @@ class Limits:
     scorer_timeout: float = 60.0
     concurrency: int = CONCURRENCY
     daily_caps: Caps = DEFAULT_CAPS
+    cluster: str | None = None  # a Dask scheduler's address
 
 
 class Driver:

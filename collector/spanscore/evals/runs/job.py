@@ -37,6 +37,7 @@ class Job:
     caps: Caps = DEFAULT_CAPS
     concurrency: int = CONCURRENCY
     scorer_timeout: float = 0  # for the user's own scorers; with 0 they run in this process
+    cluster: str | None = None  # a Dask scheduler's address, which is not stored
     offline: bool = False
     reuse_replies: bool = True
     cache_file: Path | None = None
@@ -77,6 +78,7 @@ class Job:
             outputs=tuple(filter(None, map(whole, self.outputs))),
             exports=tuple(filter(None, map(whole, self.exports))),
             cache_file=whole(self.cache_file),
+            cluster=None,
             baseline=str(whole(Path(self.baseline)))
             if self.baseline and names_a_file(self.baseline)
             else self.baseline,
