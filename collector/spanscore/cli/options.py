@@ -11,9 +11,10 @@ import typer
 
 from spanscore.cli import settings
 from spanscore.cli.terminal import warn
-from spanscore.errors import SpanscoreError
+from spanscore.errors import PackError, SpanscoreError
 from spanscore.evals.durations import DURATION, in_seconds
 from spanscore.evals.sizes import in_bytes
+from spanscore.evals.times import read_time
 from spanscore.store.location import Location, location_of
 
 if TYPE_CHECKING:
@@ -108,12 +109,11 @@ def moment(written: str) -> datetime:
     try:
         if DURATION.fullmatch(written) and not written[-1].isdigit():
             return datetime.now(UTC) - timedelta(seconds=seconds(written))
-        parsed = datetime.fromisoformat(written)
-    except (ValueError, OverflowError):
+        return read_time(written)
+    except (SpanscoreError, OverflowError):
         raise typer.BadParameter(
             f"{written!r} is no time. Write one like 24h, 7d, 2026-03-01 or 2026-03-01T09:00Z."
         ) from None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 Where = Annotated[
@@ -169,7 +169,6 @@ def caps(usual: "Caps", usd: float | None, calls: int | None) -> "Caps":
 
 def load_packs(sources: Sequence[str], **overrides: Any) -> list["Pack"]:
     """The packs, with their warnings shown. The error lists every pack's problems."""
-    from spanscore.errors import PackError
     from spanscore.evals.packs import Overrides, load_pack
 
     packs, problems = [], []

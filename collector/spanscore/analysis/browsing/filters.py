@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from spanscore.analysis.browsing.times import read_time
+from spanscore.evals.times import read_time
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.store.views import OF_INTEREST
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query
 
-from spanscore.analysis.browsing.times import read_time
 from spanscore.errors import SpanscoreError
+from spanscore.evals.times import read_time
 from spanscore.store.api import Store
 from spanscore.web.access.conditions import vouch_for
 from spanscore.web.dashboards.relations import FILTERS

@@ -1,4 +1,4 @@
-"""A time as people write it in an address."""
+"""A time as people write it, in an address or on the command line."""
 
 import re
 from datetime import UTC, datetime
