@@ -32,12 +32,12 @@ def publish(draft: Path, path: Path) -> None:
     """Put it in its place, durably, in a folder that is made if need be."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    _sync(draft)
+    sync(draft)
     draft.replace(path)
-    _sync(path.parent)
+    sync(path.parent)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     if os.name == "posix":  # Windows syncs no folder, and no file that is open only to read
         descriptor = os.open(path, os.O_RDONLY)
         try:

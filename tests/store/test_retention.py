@@ -36,7 +36,8 @@ def arrive(store, monkeypatch):
     def arrive(spans=(), logs=(), *, hours_ago=0, settles=True):
         then = time.time() - hours_ago * HOUR
         with monkeypatch.context() as patch:
-            patch.setattr("spanscore.store.raw.time", type("Clock", (), {"time": lambda: then}))
+            admit = store._admit
+            patch.setattr(store, "_admit", lambda cursor, batch, _: admit(cursor, batch, then))
             store.ingest(Batch(list(spans), list(logs)))
         if settles:
             due = store.due(MAIN_LANE, settle=0, timeout=0, limit=10_000).revisions
@@ -125,6 +126,7 @@ def bulk(first, count, size):
     return [span(1, None, {"a": os.urandom(size).hex()}, trace=first + n) for n in range(count)]
 
 
+@pytest.mark.parametrize("store", ["file"], indirect=True)
 def test_size_takes_the_oldest_and_no_more_than_it_must(store, arrive, caplog):
     for step in range(10):
         arrive(bulk(1 + 100 * step, 100, 8000), hours_ago=10 - step, settles=False)
@@ -166,6 +168,7 @@ def test_the_file_stops_growing_though_a_query_is_always_running(db, monkeypatch
     assert max(sizes[3:]) < max(sizes[:3]) + 2048 * 700
 
 
+@pytest.mark.parametrize("store", ["file"], indirect=True)
 def test_a_slow_reader_is_not_waited_for(store, monkeypatch):
     monkeypatch.setattr(store._database, "_patience", 0.01)
     with store._database.cursor():

@@ -4,11 +4,8 @@ import json
 import random
 from collections import Counter
 
-import pytest
-
 from spanscore.evals import rows
 from spanscore.store.api import Changes, Superseded
-from spanscore.store.local import LocalStore
 from spanscore.store.rows import ScoreRow
 from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
@@ -39,9 +36,8 @@ def scoring(store, rng, step):
     return changes
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_sums_follow_the_newest_scores(seed):
-    rng, store, verdicts = random.Random(seed), LocalStore(None), set()
+def test_the_sums_follow_the_newest_scores(store):
+    rng, verdicts = random.Random(0), set()
     for step in range(1, 19):
         store.ingest(Batch([span(1, None, trace=step)]))
         store.save(scoring(store, rng, step))
@@ -60,5 +56,4 @@ def test_the_sums_follow_the_newest_scores(seed):
             assert [trace["verdict"]] == (worst[:1] or [None])
             verdicts.add(trace["verdict"])
         assert +summed == Counter(tuple(one.values()) for one in scores)
-    store.close()
     assert len(verdicts) > 3

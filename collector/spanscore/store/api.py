@@ -6,6 +6,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import orjson
 
+from spanscore.store.location import Lake
 from spanscore.store.rows import (
     AlertRow,
     CampaignRow,
@@ -139,6 +140,12 @@ class Store(Protocol):
 
     def compact(self) -> bool:
         """Give back the room of deleted rows. False if a slow reader still needs them."""
+
+    def lake(self) -> Lake | None:
+        """Where other machines can read it, unless it is a file."""
+
+    def catch_up(self) -> None:
+        """Have all that was acknowledged be in the internal tables. In a lake it takes a moment."""
 
     def live_runs(self) -> list[str]:
         """The runs that a server is scoring arrivals for. Empty when there is no server."""

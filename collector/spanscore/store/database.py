@@ -9,9 +9,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 
 import duckdb
-from duckdb import DuckDBPyConnection as Cursor
+from duckdb import DuckDBPyConnection
 
 from spanscore.errors import SpanscoreError, StoreError
+from spanscore.store.cursor import Cursor
 from spanscore.store.schema import migrate
 
 DEFAULT_MEMORY_LIMIT = "384MB"
@@ -27,7 +28,7 @@ _SETTINGS = {
     "default_block_size": "65536",  # each long column of a row group ends in a part-filled block
     "storage_compatibility_version": "latest",
 }
-_STORAGE_FAULTS = (
+STORAGE_FAULTS = (
     duckdb.ConnectionException,
     duckdb.FatalException,
     duckdb.IOException,
@@ -50,7 +51,7 @@ class Database:
         self._opening = threading.Lock()
         self._gate = threading.Lock()  # readers pass it, unless `compact` holds it
         self.openings = 0
-        self._connection: Cursor | None = self._connect()
+        self._connection: DuckDBPyConnection | None = self._connect()
         self._in_use: dict[Cursor, float] = {}  # since when
         self._patience = _LEAST_PATIENCE
         self._closed = False
@@ -103,7 +104,7 @@ class Database:
             deadline = time.monotonic() + _CLOSING_SECONDS
             while self._in_use and time.monotonic() < deadline:
                 for cursor in self._in_use.copy():  # a long query must not hold up a shutdown
-                    interrupt(cursor)
+                    cursor.interrupt()
                 time.sleep(0.01)
             if self._connection:
                 self._connection.close()
@@ -116,27 +117,27 @@ class Database:
                 if self._closed:
                     raise StoreError(f"{self._name} is closed.")
                 connection = self._connection = self._connection or self._connect()
-                cursor = connection.cursor()
+                cursor = Cursor(connection.cursor())
                 self._in_use[cursor] = time.monotonic()
             try:
-                with cursor:
+                with cursor.connection:
                     cursor.execute("USE store")
                     yield cursor
             finally:
                 del self._in_use[cursor]
-        except _STORAGE_FAULTS as error:
+        except STORAGE_FAULTS as error:
             if connection and isinstance(error, duckdb.FatalException):
                 self._discard(connection)
             raise StoreError(f"{self._name}: {error}") from error
 
-    def _discard(self, connection: Cursor) -> None:
+    def _discard(self, connection: DuckDBPyConnection) -> None:
         """After a failed checkpoint, as on a full disk, DuckDB only recovers by being reopened."""
         with self._opening, suppress(duckdb.Error):
             if self._connection is connection:
                 self._connection = None
                 connection.close()
 
-    def _connect(self) -> Cursor:
+    def _connect(self) -> DuckDBPyConnection:
         try:
             with ExitStack() as on_failure:
                 connection = on_failure.enter_context(attached(self._path))
@@ -153,8 +154,11 @@ class Database:
         return StoreError(f"Cannot open the store {self._name}: {error}")
 
 
-def attached(path: Path | None, *, sealed: bool = True) -> Cursor:
-    """A connection to the file, as `store`. If it is `sealed`, SQL can reach nothing else."""
+def attached(path: Path | None, *, sealed: bool = True, spill: str = "") -> DuckDBPyConnection:
+    """A connection to the file, as `store`. If it is `sealed`, SQL can reach nothing else.
+
+    With no file, what does not fit in memory goes to the folder `spill`, if there is one.
+    """
     file = str(path.resolve()) if path else ":memory:"
     memory_limit = os.environ.get("SPANSCORE_MEMORY_LIMIT", DEFAULT_MEMORY_LIMIT)
     with ExitStack() as on_failure:
@@ -166,7 +170,7 @@ def attached(path: Path | None, *, sealed: bool = True) -> Cursor:
                 f"SPANSCORE_MEMORY_LIMIT is {memory_limit!r}. Give a size such as 2GB."
             ) from None
         connection.execute(f"""
-            SET temp_directory = {_literal(f"{file}.tmp" if path else "")};
+            SET temp_directory = {_literal(f"{file}.tmp" if path else spill)};
             SET GLOBAL TimeZone = 'UTC';
             SET GLOBAL python_enable_replacements = false;
             ATTACH {_literal(file)} AS store (TYPE duckdb, ROW_GROUP_SIZE {_ROW_GROUP_SIZE});
@@ -176,11 +180,6 @@ def attached(path: Path | None, *, sealed: bool = True) -> Cursor:
         """)
         on_failure.pop_all()
     return connection
-
-
-def interrupt(cursor: Cursor) -> None:
-    with suppress(duckdb.Error):  # it may have just been closed
-        cursor.interrupt()
 
 
 def _literal(text: str) -> str:

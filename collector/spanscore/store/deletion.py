@@ -3,13 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
-from duckdb import DuckDBPyConnection as Cursor
-
 from spanscore.store import quotations
 from spanscore.store.api import among, as_list
+from spanscore.store.cursor import Cursor
 from spanscore.store.directory import Revisions
 from spanscore.store.following import note_deletion
-from spanscore.store.rewriting import rewrite
 
 IDS = among("ids")
 OF_TRACES = f"trace_id IN {IDS}"
@@ -55,7 +53,7 @@ def delete_runs(cursor: Cursor, run_ids: Collection[str]) -> None:
             f"({_SUBJECT}, run_id) IN (SELECT ({_SUBJECT}, arg_max(run_id, scored_ns))"
             f" FROM internal.scores WHERE {_SUBJECT} IN {IDS} GROUP BY {_SUBJECT})"
         )
-        rewrite(cursor, "scores", "true AS newest", heirs, {"ids": as_list(bereft)})
+        cursor.rewrite("scores", "true AS newest", heirs, {"ids": as_list(bereft)})
 
 
 def delete_traces(
@@ -130,7 +128,7 @@ def delete(cursor: Cursor, table: str, where: str, ids: Collection[str]) -> None
     if ids:
         parameters = {"ids": as_list(ids)}
         note_deletion(cursor, table, where, parameters)
-        cursor.execute(f"DELETE FROM internal.{table} WHERE {where}", parameters)
+        cursor.delete(table, where, parameters)
 
 
 def _delete_wholes(cursor: Cursor, sessions: Collection[str]) -> set[str]:

@@ -3,11 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence, Set
 from typing import TypeVar
 
-from duckdb import DuckDBPyConnection as Cursor
-
 from spanscore.store import verdicts
 from spanscore.store.api import Changes, Superseded, as_list
-from spanscore.store.rewriting import rewrite
+from spanscore.store.cursor import Cursor
 from spanscore.store.rows import (
     AlertRow,
     CampaignRow,
@@ -79,8 +77,9 @@ class DerivedRows:
         for table, where, parameters in deletions:
             self._delete(table, scored, where, *parameters)
             if sessions:
-                self._cursor.execute(
-                    f"DELETE FROM internal.{table} WHERE {where} AND item_id IN {AMONG}",
+                self._cursor.delete(
+                    table,
+                    f"{where} AND item_id IN {AMONG}",
                     [*parameters, as_list(sessions)],
                 )
 
@@ -96,16 +95,14 @@ class DerivedRows:
         if scored_before := self._among("scores", stored):
             again = (row for row in scores if row.trace_id in scored_before)
             keys = as_list({f"{row.trace_id}\0{row.pack}\0{row.stage}" for row in again})
-            rewrite(
-                self._cursor,
+            self._cursor.rewrite(
                 "scores",
                 _NO_LONGER_NEWEST,
                 f"{_OF_TRACES} AND newest AND concat_ws(chr(0), trace_id, pack, stage) IN {AMONG}",
                 [*self._place(scored_before), keys],
             )
         if of_sessions := [row for row in scores if row.session_id and not row.trace_id]:
-            rewrite(
-                self._cursor,
+            self._cursor.rewrite(
                 "scores",
                 _NO_LONGER_NEWEST,
                 "trace_id IS NULL AND newest"
@@ -126,8 +123,9 @@ class DerivedRows:
         self, table: str, trace_ids: Collection[str], where: str = "true", *parameters: str
     ) -> None:
         if trace_ids:
-            self._cursor.execute(
-                f"DELETE FROM internal.{table} WHERE {_OF_TRACES} AND {where}",
+            self._cursor.delete(
+                table,
+                f"{_OF_TRACES} AND {where}",
                 [*self._place(trace_ids), *parameters],
             )
 
@@ -144,7 +142,7 @@ class DerivedRows:
 def save_run(cursor: Cursor, run: RunRow) -> None:
     """Add a run or bring it up to date. A live run keeps the time when it first started."""
     for stored in select(cursor, "runs", RunRow, "run_id = ?", [run.run_id]):
-        cursor.execute("DELETE FROM internal.runs WHERE run_id = ?", [run.run_id])
+        cursor.delete("runs", "run_id = ?", [run.run_id])
         run = stored._replace(
             finished_ns=run.finished_ns,
             summary=run.summary,
@@ -158,16 +156,14 @@ def replace_by_id(cursor: Cursor, table: str, rows: Sequence[Identified]) -> Non
     """The first column is the id."""
     if by_id := {row[0]: row for row in rows}:
         where = f"{rows[0]._fields[0]} IN {AMONG}"
-        cursor.execute(f"DELETE FROM internal.{table} WHERE {where}", [as_list(by_id)])
+        cursor.delete(table, where, [as_list(by_id)])
         insert(cursor, table, list(by_id.values()))
 
 
 def replace_saved(cursor: Cursor, rows: Sequence[SavedRow]) -> None:
     for kind in {row.kind for row in rows}:
         keys = as_list([row.key for row in rows if row.kind == kind])
-        cursor.execute(
-            f"DELETE FROM internal.saved WHERE kind = ? AND key IN {AMONG}", [kind, keys]
-        )
+        cursor.delete("saved", f"kind = ? AND key IN {AMONG}", [kind, keys])
     insert(cursor, "saved", [row for row in rows if row.value is not None])
 
 
@@ -177,11 +173,11 @@ def replace_labels(cursor: Cursor, rows: Sequence[LabelRow]) -> None:
     }
     if by_key:
         key = "concat_ws(chr(0), subject, task, rater, source, queue)"
-        cursor.execute(f"DELETE FROM internal.labels WHERE {key} IN {AMONG}", [as_list(by_key)])
+        cursor.delete("labels", f"{key} IN {AMONG}", [as_list(by_key)])
     insert(cursor, "labels", [row for row in by_key.values() if row.value is not None])
 
 
 def clear_run(cursor: Cursor, run_id: str) -> None:
     with verdicts.refreshing(cursor, [run_id]):
         for table in ("items", "scores"):
-            cursor.execute(f"DELETE FROM internal.{table} WHERE run_id = ?", [run_id])
+            cursor.delete(table, "run_id = ?", [run_id])

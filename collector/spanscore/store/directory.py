@@ -9,8 +9,9 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from duckdb import DuckDBPyConnection as Cursor
 from numpy.typing import NDArray
+
+from spanscore.store.cursor import Cursor
 
 BLOCK_SIZE = 16_384
 
@@ -41,9 +42,9 @@ class Directory:
 
     def load(self, cursor: Cursor) -> None:
         """Nothing else may write meanwhile."""
-        cursor.execute("SELECT trace_id, revision FROM internal.arrivals")
+        arrivals = cursor.execute("SELECT trace_id, revision FROM internal.arrivals")
         blocks = []
-        while rows := cursor.fetchmany(BLOCK_SIZE):
+        while rows := arrivals.fetchmany(BLOCK_SIZE):
             ids, revisions = zip(*rows, strict=True)
             blocks.append(_Block(min(revisions), max(revisions), _digests(ids)))
         with self._lock:

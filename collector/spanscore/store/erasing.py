@@ -3,10 +3,9 @@
 import time
 from collections.abc import Collection
 
-from duckdb import DuckDBPyConnection as Cursor
-
 from spanscore.store import quotations
 from spanscore.store.api import Changes, among, as_list
+from spanscore.store.cursor import Cursor
 from spanscore.store.deletion import (
     ABOUT_RUNS,
     IDS,
@@ -46,16 +45,14 @@ def erase(cursor: Cursor, changes: Changes, latecomers: Latecomers, revision: in
     )
     marked = _delete_items(cursor, copies.fetchall())
     marked |= delete_traces(cursor, trace_ids, sessions)
-    cursor.execute(f"DELETE FROM internal.saved WHERE {CASES}", given)
+    cursor.delete("saved", CASES, given)
     delete(cursor, "labels", SESSION_LABELS, sessions)
     delete(cursor, "labels", f"session_id IN {IDS}", whole)
     delete(cursor, "logs", f"trace_id IS NULL AND {LOG_KEY} IN {IDS}", changes.deleted_logs)
-    cursor.execute(
-        f"DELETE FROM internal.eval_calls WHERE {ABOUT_RUNS} AND started_ns >= ?", [since_ns]
-    )
+    cursor.delete("eval_calls", f"{ABOUT_RUNS} AND started_ns >= ?", [since_ns])
     quotations.out_of_alerts(cursor, range(since_ns, time.time_ns()))
     latecomers.mark(cursor, {*trace_ids, *sessions, *marked}, revision)
-    latecomers.doubt(since_ns)
+    latecomers.doubt(cursor, since_ns)
 
 
 def _delete_items(cursor: Cursor, items: Collection[tuple[str, str, str]]) -> set[str]:

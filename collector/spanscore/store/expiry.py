@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from duckdb import DuckDBPyConnection as Cursor
-
 from spanscore.store import results
 from spanscore.store.api import MAIN_LANE, Store
+from spanscore.store.cursor import Cursor
 from spanscore.store.deletion import (
     ABOUT_RUNS,
     IDS,
@@ -101,7 +100,7 @@ def expire_rest(cursor: Cursor, before: float) -> None:
         "alerts": "resolved_ns < ?",
         "eval_calls": f"started_ns < ? AND ({ABOUT_RUNS} OR {_OUTLIVED_ITS_TRACE})",
     }.items():
-        cursor.execute(f"DELETE FROM internal.{table} WHERE {where}", [int(before * 1e9)])
+        cursor.delete(table, where, [int(before * 1e9)])
 
 
 def _within(traces: Mapping[str, Extent]) -> tuple[int, int]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
-from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.store.cursor import Cursor
 from spanscore.store.rows import SavedRow
 from spanscore.store.tables import insert
 
@@ -77,7 +77,7 @@ def note_deletion(
         ahead = between(table, Place(*orjson.loads(bookmark)[0]))
         query = f"SELECT count(*) FROM internal.{table} WHERE {ahead} AND ({where})"
         if count := cursor.execute(query, parameters).fetchall()[0][0]:
-            cursor.execute("DELETE FROM internal.saved WHERE kind = ? AND key = ?", [MISSED, key])
+            cursor.delete("saved", "kind = ? AND key = ?", [MISSED, key])
             row = SavedRow(MISSED, key, str(int(missed) + count), time.time_ns())
             insert(cursor, "saved", [row])
 

@@ -9,15 +9,15 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from duckdb import DuckDBPyConnection as Cursor
-
 from spanscore.store import quotations
 from spanscore.store.api import Changes, as_list
+from spanscore.store.cursor import Cursor
 from spanscore.store.rows import EvalCallRow, ItemRow, ScoreRow
 from spanscore.store.tables import AMONG, insert
 from spanscore.trace.records import Batch
 
 _KEPT_NS = 86_400 * 10**9  # far longer than any piece takes to score
+_DOUBT = "doubt"  # a marker for a stretch of time, which starts at its `revision`
 
 
 class _Marker(NamedTuple):
@@ -35,20 +35,27 @@ class Latecomers:
         self._doubtful = range(0)
 
     def load(self, cursor: Cursor) -> None:
-        [(latest,)] = cursor.execute("SELECT max(erased_ns) FROM internal.erased").fetchall()
+        """What other processes have deleted."""
+        [(latest, since_ns, until_ns)] = cursor.execute(
+            "SELECT max(erased_ns), min(revision) FILTER (digest = $doubt),"
+            " max(erased_ns) FILTER (digest = $doubt) FROM internal.erased",
+            {"doubt": _DOUBT},
+        ).fetchall()
         self._latest_ns = latest or 0
+        if until_ns:
+            self._widen_doubt(since_ns, until_ns)
 
     def mark(self, cursor: Cursor, keys: Collection[str], revision: int) -> None:
         """Keys are ids of traces, sessions and items, and of the runs that lose any."""
         if keys:
             now = self._latest_ns = time.time_ns()
-            cursor.execute("DELETE FROM internal.erased WHERE erased_ns < ?", [now - _KEPT_NS])
+            cursor.delete("erased", "erased_ns < ?", [now - _KEPT_NS])
             insert(cursor, "erased", [_Marker(_digest(key), revision, now) for key in keys])
 
-    def doubt(self, since_ns: int) -> None:
+    def doubt(self, cursor: Cursor, since_ns: int) -> None:
         """A server's alert rules hold their alerts in memory, and save them again."""
-        start = min(since_ns, self._doubtful.start) if self._doubtful else since_ns
-        self._doubtful = range(start, time.time_ns())
+        insert(cursor, "erased", [_Marker(_DOUBT, since_ns, now := time.time_ns())])
+        self._widen_doubt(since_ns, now)
 
     def sift(self, cursor: Cursor, changes: Changes, revision: int) -> Changes:
         if self._doubtful:
@@ -77,6 +84,10 @@ class Latecomers:
                 for run in changes.runs
             ],
         )
+
+    def _widen_doubt(self, since_ns: int, until_ns: int) -> None:
+        known = self._doubtful or range(since_ns, until_ns)
+        self._doubtful = range(min(since_ns, known.start), max(until_ns, known.stop))
 
 
 class _Sieve:

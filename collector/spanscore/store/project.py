@@ -16,6 +16,7 @@ from spanscore.store import snapshot
 from spanscore.store.api import Store
 from spanscore.store.backup import add_uploads, first_line, new_store
 from spanscore.store.database import attached
+from spanscore.store.location import Location
 
 Format = Literal["csv", "json", "parquet"]
 
@@ -49,7 +50,7 @@ def export_project(store: Store, folder: Path, files: Format) -> Contents:
     return contents
 
 
-def import_project(folder: Path, db: Path) -> Contents:
+def import_project(folder: Path, db: Location) -> Contents:
     contents = _contents_of(folder)
     with new_store(db, folder, contents) as (cursor, _):
         for table, columns in snapshot.columns_of(cursor).items():

@@ -4,12 +4,10 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from duckdb import DuckDBPyConnection as Cursor
-
 from spanscore.store.api import MAIN_LANE, FollowUp, as_list
+from spanscore.store.cursor import Cursor
 from spanscore.store.raw import Arrival
-from spanscore.store.rewriting import rewrite
-from spanscore.store.tables import AMONG, append, select
+from spanscore.store.tables import AMONG, select
 
 _LONG_AGO = 0.0
 
@@ -29,7 +27,7 @@ class Due(NamedTuple):
 
 def join(cursor: Cursor, arrivals: Iterable[Arrival]) -> None:
     rows = [Waiting(MAIN_LANE, n.trace_id, n.revision, n.rooted, n.arrived_at) for n in arrivals]
-    append(cursor, "queue", rows)
+    cursor.append("queue", rows)
 
 
 def join_sessions(
@@ -37,11 +35,17 @@ def join_sessions(
 ) -> None:
     """A session has no revision of its own, so it gets that of this commit."""
     now = time.time()
-    append(cursor, "queue", [Waiting(to, key, revision, True, now) for to in lanes for key in keys])
+    cursor.append("queue", [Waiting(to, key, revision, True, now) for to in lanes for key in keys])
 
 
 def due(
-    cursor: Cursor, lane: str, settle: float, timeout: float, limit: int, taken: Collection[str]
+    cursor: Cursor,
+    lane: str,
+    now: float,
+    settle: float,
+    timeout: float,
+    limit: int,
+    taken: Collection[str],
 ) -> Due:
     """Traces that have been quiet for `settle` seconds with a root, or `timeout` without."""
     rows = cursor.execute(
@@ -50,7 +54,6 @@ def due(
         " GROUP BY key ORDER BY due_at LIMIT ?",
         [settle, timeout, lane, as_list(taken), limit + 1],
     ).fetchall()
-    now = time.time()
     revisions = {id_: revision for id_, revision, due_at in rows[:limit] if due_at <= now}
     return Due(revisions, rows[len(revisions)][2] if len(rows) > len(revisions) else None)
 
@@ -61,22 +64,26 @@ def move_on(
     """Take traces out of a lane, up to the revision that was scored, and into the next lanes."""
     these, parameters = f"lane = ? AND key IN {AMONG}", [lane, as_list(revisions)]
     rows = select(cursor, "queue", Waiting, f"{these} ORDER BY arrived_at", parameters)
-    cursor.execute(f"DELETE FROM internal.queue WHERE {these}", parameters)
+    cursor.delete("queue", these, parameters)
     newer = [row for row in rows if row.revision > revisions[row.key]]
     done = {row.key: row for row in rows if row.revision <= revisions[row.key]}
     onward = [done[id_]._replace(lane=to, rooted=True) for to, id_ in follow_ups if id_ in done]
-    append(cursor, "queue", newer + onward)
+    cursor.append("queue", newer + onward)
 
 
 def hurry(cursor: Cursor, keys: Collection[str]) -> None:
-    rewrite(cursor, "queue", f"{_LONG_AGO} AS arrived_at", f"key IN {AMONG}", [as_list(keys)])
+    cursor.rewrite("queue", f"{_LONG_AGO} AS arrived_at", f"key IN {AMONG}", [as_list(keys)])
 
 
-def count(cursor: Cursor, lanes: Collection[str], keys: Collection[str] | None) -> int:
-    query = f"SELECT count(DISTINCT key) FROM internal.queue WHERE lane IN {AMONG}"
+def count(
+    cursor: Cursor, lanes: Collection[str], keys: Collection[str] | None, also: str | None = None
+) -> int:
+    """`also` is a query of keys that are about to join."""
+    waiting = f"SELECT key FROM internal.queue WHERE lane IN {AMONG}"
+    query = f"SELECT count(DISTINCT key) FROM ({waiting}{f' UNION ALL {also}' if also else ''})"
     parameters = [as_list(lanes)]
     if keys is not None:
-        query += f" AND key IN {AMONG}"
+        query += f" WHERE key IN {AMONG}"
         parameters.append(as_list(keys))
     return int(cursor.execute(query, parameters).fetchall()[0][0])
 

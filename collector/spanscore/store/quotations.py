@@ -5,9 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from duckdb import DuckDBPyConnection as Cursor
-
 from spanscore.store.api import Changes, among, as_list
+from spanscore.store.cursor import Cursor
 from spanscore.store.derived import replace_by_id, replace_saved, save_run
 from spanscore.store.rows import AlertRow, RunRow, SavedRow
 from spanscore.store.tables import AMONG, select
@@ -46,8 +45,9 @@ def out_of_queues(cursor: Cursor, subjects: Collection[str]) -> None:
         if len(left) < len(queue["items"]):
             replace_saved(cursor, [row._replace(value=json.dumps(queue | {"items": left}))])
     subject, ids = "(value ->> 'subject')", among("ids")
-    cursor.execute(
-        "DELETE FROM internal.saved WHERE starts_with(kind, 'review skips')"
+    cursor.delete(
+        "saved",
+        "starts_with(kind, 'review skips')"
         f" AND ({subject} IN {ids} OR split_part({subject}, ':', 1) IN {ids})",
         {"ids": as_list(subjects)},
     )

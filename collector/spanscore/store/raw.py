@@ -1,18 +1,16 @@
 """Spans and logs as they arrived: keeping each once, and reading traces back."""
 
-import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from duckdb import ConstantExpression
-from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import NewKind, StoredTrace, as_list
-from spanscore.store.directory import Directory
+from spanscore.store.cursor import Cursor
+from spanscore.store.directory import Revisions
 from spanscore.store.recent import Recent
-from spanscore.store.rewriting import rewrite
-from spanscore.store.tables import AMONG, append, insert, select
+from spanscore.store.tables import AMONG, insert, select
 from spanscore.trace.records import Batch, LogRecord, SpanRecord
 
 PIECE_BYTES = 16 << 20
@@ -43,8 +41,11 @@ class Extent(NamedTuple):
     live: bool
 
 
-def extents(cursor: Cursor, directory: Directory, trace_ids: Collection[str]) -> dict[str, Extent]:
-    if not trace_ids or not (ranges := directory.find(trace_ids)):
+def extents(
+    cursor: Cursor, trace_ids: Collection[str], ranges: list[Revisions]
+) -> dict[str, Extent]:
+    """`ranges` hold all the arrivals of these traces."""
+    if not ranges:
         return {}
     if len(ranges) > _MOST_RANGES:
         ranges = [(ranges[0][0], ranges[-1][1])]
@@ -61,23 +62,21 @@ def extents(cursor: Cursor, directory: Directory, trace_ids: Collection[str]) ->
 
 
 def keep(
-    cursor: Cursor, batch: Batch, known: Mapping[str, Extent], revision: int, *, live: bool
+    cursor: Cursor,
+    batch: Batch,
+    known: Mapping[str, Extent],
+    revision: int,
+    now: float,
+    *,
+    live: bool,
 ) -> list[Arrival]:
     """Store what is new in a distinct batch. Returns an arrival for each trace that changed."""
     news = Batch(_new_spans(cursor, batch.spans, known), _new_logs(cursor, batch.logs, known))
-    insert(cursor, "spans", news.spans, revision=[revision] * len(news.spans))
-    insert(
-        cursor,
-        "logs",
-        news.logs,
-        revision=[revision] * len(news.logs),
-        position=range(len(news.logs)),
-    )
+    insert_records(cursor, news, revision)
     changed = news.by_trace()
     if live:
         # A trace that a run brought along from a file is still news to live scoring.
         changed = {id_: Batch() for id_, extent in known.items() if not extent.live} | changed
-    now = time.time()
     arrivals = [
         Arrival(
             trace_id,
@@ -92,8 +91,14 @@ def keep(
     ]
     loose = Batch([], [log for log in news.logs if not log.trace_id])
     of_logs = [Arrival(NO_TRACE, revision, _size(loose), False, live, now)] if loose else []
-    append(cursor, "arrivals", arrivals + of_logs)
+    cursor.append("arrivals", arrivals + of_logs)
     return arrivals
+
+
+def insert_records(cursor: Cursor, batch: Batch, revision: int) -> None:
+    spans, logs = batch.spans, batch.logs
+    insert(cursor, "spans", spans, revision=[revision] * len(spans))
+    insert(cursor, "logs", logs, revision=[revision] * len(logs), position=range(len(logs)))
 
 
 def read_some(
@@ -134,7 +139,7 @@ def set_kinds(cursor: Cursor, kinds: Iterable[NewKind], known: Mapping[str, Exte
         by_kind[new.kind].append(new.trace_id + new.span_id)
     for kind, keys in by_kind.items():
         replacement = f"{ConstantExpression(kind)}::TEXT AS kind"
-        rewrite(cursor, "spans", replacement, _OF_SPANS, [*_place(known), as_list(keys)])
+        cursor.rewrite("spans", replacement, _OF_SPANS, [*_place(known), as_list(keys)])
 
 
 def _new_spans(
@@ -147,7 +152,7 @@ def _new_spans(
     place = _place(known)
     stored = set(select(cursor, "spans", SpanRecord, _OF_SPANS, [*place, _keys(candidates)]))
     if outdated := stored.difference(candidates):
-        cursor.execute(f"DELETE FROM internal.spans WHERE {_OF_SPANS}", [*place, _keys(outdated)])
+        cursor.delete("spans", _OF_SPANS, [*place, _keys(outdated)])
     return [span for span in spans if span not in stored] if stored else spans
 
 

@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 
 from spanscore.errors import SpanscoreError, SqlError, StoreError
 from spanscore.store.api import Store
-from spanscore.store.local import LocalStore
+from spanscore.store.direct import DirectStore
 from spanscore.tokens import Role, bearing, token_for
 
 ROUTE = "/_store"
@@ -127,7 +127,7 @@ def _trust(url: str, certificate: str | None) -> ssl.SSLContext:
 
 
 def answer(
-    store: LocalStore, method: str, body: bytes, into: IO[bytes], abandoned: Future[None]
+    store: DirectStore, method: str, body: bytes, into: IO[bytes], abandoned: Future[None]
 ) -> None:
     """The server's end of `RemoteStore.call`."""
     if method not in METHODS:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from prometheus_client import CollectorRegistry, Counter
 
 from spanscore.store import expiry, results
+from spanscore.store.direct import DirectStore
 from spanscore.store.expiry import Candidate
 from spanscore.store.local import LocalStore
 
@@ -33,7 +34,7 @@ class Retention:
 
 class Sweeper:
     def __init__(
-        self, store: LocalStore, retention: Retention, registry: CollectorRegistry
+        self, store: DirectStore, retention: Retention, registry: CollectorRegistry
     ) -> None:
         self._store, self._retention = store, retention
         about = "Traces that retention deleted."
@@ -62,8 +63,9 @@ class Sweeper:
                 if time.monotonic() >= self._sweep_at:
                     self._sweep_at = time.monotonic() + self._rest
                     self._sweep_by_age()
-                if time.monotonic() >= self._compact_at:
-                    self._make_room()
+                # A lake has no limit of size, and its coordinator compacts it anyway.
+                if isinstance(self._store, LocalStore) and time.monotonic() >= self._compact_at:
+                    self._make_room(self._store)
             except Exception as error:  # as on a full disk, which is when it is needed most
                 self._report(f"Retention failed, and tries again: {error}")
 
@@ -78,15 +80,15 @@ class Sweeper:
             for batch in self._batches(before, plain=True):
                 self._expire("plain", batch, before)
 
-    def _make_room(self) -> None:
+    def _make_room(self, file: LocalStore) -> None:
         limit = self._retention.max_bytes
         if self._store.commits == self._commits_seen:
             return
-        may_be_full = limit and self._used() + self._store.log_bytes() > _FULL * limit
+        may_be_full = limit and file.size()[0] + file.log_bytes() > _FULL * limit
         # Only a compact store can be measured: else the same excess would be deleted twice.
         if not ((self._has_deleted or may_be_full) and self._compact() and limit):
             return
-        if (used := self._used() * self._live_share()) > _FULL * limit:
+        if (used := file.size()[0] * self._live_share()) > _FULL * limit:
             self._shed(1 - _ROOMY * limit / used)
             self._compact()
 
@@ -134,12 +136,6 @@ class Sweeper:
             self._has_deleted, self._commits_seen = False, commits
             self._compact_at = time.monotonic() + _COMPACTING_SECONDS
         return is_done
-
-    def _used(self) -> float:
-        return self._figure(
-            "SELECT block_size * used_blocks FROM pragma_database_size()"
-            " WHERE database_name = current_database()"
-        )
 
     def _live_share(self) -> float:
         """Deleted rows keep their room until their row group can be dropped or merged."""

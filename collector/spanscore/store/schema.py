@@ -127,18 +127,18 @@ MIGRATIONS = (_CREATE_TABLES,)
 def migrate(cursor: DuckDBPyConnection, name: str) -> None:
     """Bring a store to the current format, all at once or not at all."""
     version = _format_of(cursor, name)
-    _insist_on_known(name, version)
+    insist_on_known(name, version)
     if version < len(MIGRATIONS):
         _apply(cursor, version, len(MIGRATIONS))
 
 
 def create(cursor: DuckDBPyConnection, name: str, version: int) -> None:
     """Make an empty store of a format that may be an earlier one."""
-    _insist_on_known(name, version)
+    insist_on_known(name, version)
     _apply(cursor, 0, version)
 
 
-def _insist_on_known(name: str, version: int) -> None:
+def insist_on_known(name: str, version: int) -> None:
     if version > len(MIGRATIONS):
         raise SpanscoreError(
             f"{name} has format {version}, from a newer spanscore; this one reads up to format "

@@ -2,6 +2,7 @@
 
 A server holds it for good, and writes its address to `<db>.server`. A command goes through that
 server. With no server, commands hold the file for a moment each, and take turns.
+A lake needs none of this.
 """
 
 import json
@@ -14,10 +15,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from spanscore.errors import SpanscoreError, StoreError
+from spanscore.errors import SpanscoreError, StoreError, needs_extra
 from spanscore.store.api import Store
 from spanscore.store.database import StoreBusy
+from spanscore.store.direct import DirectStore
 from spanscore.store.local import LocalStore
+from spanscore.store.location import Location
 from spanscore.store.privacy import Screened
 from spanscore.tokens import Role, seal, token_for, tokens_of
 
@@ -46,18 +49,28 @@ class ServerNote(NamedTuple):
 
 
 @contextmanager
-def open_store(path: Path, url: str | None = None, *, create: bool = True) -> Iterator[Store]:
-    """The store for a command: the server at `url`, else the file at `path` or its server."""
-    if not url and not create and not path.exists():
+def open_store(db: Location, url: str | None = None, *, create: bool = True) -> Iterator[Store]:
+    """The store for a command: the server at `url`, else the lake, or the file or its server."""
+    if not url and not create and not exists(db):
         raise SpanscoreError(
-            f"There is no store at {path}. Make one with `spanscore serve` or `spanscore replay`, "
+            f"There is no store at {db}. Make one with `spanscore serve` or `spanscore replay`, "
             "or name another with --db."
         )
-    shared = _SharedStore(path.absolute(), url)  # it is reopened, and users' code may chdir
-    try:
-        yield cast(Store, Screened(cast(Store, shared)))
-    finally:
-        shared.close()
+    store: _SharedStore | DirectStore
+    if url:
+        store = _SharedStore(Path(), url)
+    else:  # a file is reopened, and users' code may chdir
+        store = _SharedStore(db.absolute(), None) if isinstance(db, Path) else hold(db)
+    with closing(store):
+        yield cast(Store, Screened(cast(Store, store)))
+
+
+def exists(db: Location) -> bool:
+    if isinstance(db, Path):
+        return db.exists()
+    with needs_extra("cluster", f"The lake {db}"):
+        from spanscore.store.lake import log, storage
+    return log.exists(storage.Storage(db))
 
 
 def scratch_store() -> AbstractContextManager[Store]:
@@ -65,8 +78,17 @@ def scratch_store() -> AbstractContextManager[Store]:
     return closing(LocalStore(None))
 
 
-def hold(path: Path) -> LocalStore:
-    """The store for a server, once any command that has it open has had its turn."""
+def hold(db: Location) -> DirectStore:
+    """The store for a server."""
+    if isinstance(db, Path):
+        return _hold_file(db)
+    with needs_extra("cluster", f"The lake {db}"):
+        from spanscore.store.lake.store import LakeStore
+    return LakeStore(db)
+
+
+def _hold_file(path: Path) -> LocalStore:
+    """Once any command that has it open has had its turn."""
     deadline = time.monotonic() + WAIT_SECONDS
     while True:
         with suppress(StoreBusy):

@@ -16,6 +16,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from pydantic import BaseModel, PositiveInt
 
 from spanscore.errors import DataError, StoreError
+from spanscore.store.location import Location
 
 LAYOUT = 1  # of the archive. The tables in it have the store's format, which is counted apart.
 UPLOADS = "uploads"
@@ -41,8 +42,12 @@ class _Header(Contents, _Layout):
     pass
 
 
-def uploads_folder(db: Path) -> Path:
-    return db.absolute().with_name(f"{db.name}.uploads")
+def uploads_folder(db: Location) -> Path:
+    """For a lake on S3, it is in the folder where its coordinator runs."""
+    if isinstance(db, Path):
+        return db.absolute().with_name(f"{db.name}.uploads")
+    name = db.root.removeprefix("s3://").replace("/", "-")
+    return db.folder / "_uploads" if db.folder else uploads_folder(Path(name))
 
 
 def columns_of(cursor: Cursor) -> dict[str, dict[str, str]]:
@@ -57,7 +62,7 @@ def columns_of(cursor: Cursor) -> dict[str, dict[str, str]]:
     return tables
 
 
-def write_snapshot(cursor: Cursor, file: IO[bytes], db: Path | None = None) -> None:
+def write_snapshot(cursor: Cursor, file: IO[bytes], db: Location | None = None) -> None:
     cursor.execute("BEGIN TRANSACTION READ ONLY")
     [(store_format,)] = cursor.execute("SELECT version FROM internal.format").fetchall()
     header = _Header(spanscore_backup=LAYOUT, store_format=store_format, rows={})

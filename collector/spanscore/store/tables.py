@@ -5,9 +5,9 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import among
+from spanscore.store.cursor import Cursor
 from spanscore.store.views import timestamp
 
 Row = TypeVar("Row", bound=NamedTuple)
@@ -31,26 +31,18 @@ def insert(
     """Append rows of one type, by column name. `more` adds columns: integers, or Arrow's."""
     if not rows:
         return
-    # In one call, since after each Arrow has to wait for the interpreter again.
-    struct = _arrow_struct(type(rows[0]))
-    columns = dict(zip(struct.names, pa.array(rows, struct).flatten(), strict=True))
+    given = as_table(rows)
+    columns = dict(zip(given.column_names, given.columns, strict=True))
     for name in _WELL_FORMED.get(table, ()):
-        columns[name] = pa.ExtensionArray.from_storage(pa.json_(), columns[name])
+        columns[name] = pa.json_().wrap_array(columns[name])
     for name, values in more.items():
         columns[name] = values if isinstance(values, pa.Array) else pa.array(values, pa.int64())
-    cursor.register("incoming", pa.table(columns))
-    cursor.execute(
-        f"INSERT INTO internal.{table} BY NAME SELECT *{_COMPUTED.get(table, '')} FROM incoming"
-    )
-    cursor.unregister("incoming")
+    cursor.insert(table, pa.table(columns), f"*{_COMPUTED.get(table, '')}")
 
 
-def append(cursor: Cursor, table: str, rows: Sequence[Row]) -> None:
-    """As `insert`, for a few narrow rows that have every column. It waits less on other threads."""
-    if rows:
-        appender = cursor.appender(f"internal.{table}", columns=list(rows[0]._fields))
-        appender.append_rows(rows)
-        appender.flush()
+def as_table(rows: Sequence[Row]) -> pa.Table:
+    # In one call, since after each Arrow has to wait for the interpreter again.
+    return pa.Table.from_struct_array(pa.array(rows, _arrow_struct(type(rows[0]))))
 
 
 def select(

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import orjson
 import pyarrow as pa
-from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.store.api import among, as_list
-from spanscore.store.rewriting import put_back
+from spanscore.store.cursor import Cursor
 
 COUNTED_AS = {"passed": "passed", "failed": "failed", "skipped": "skipped", "errors": "error"}
 
@@ -53,20 +52,20 @@ def refresh(cursor: Cursor, first_seen: Mapping[str, int]) -> None:
             f" WHERE {_NEARBY} AND newest AND trace_id IN {among('ids')}",
             {"ids": as_list(ids), **place},
         ).fetchall()
-        cursor.register("sums", pa.table({"trace_id": ids, **columns(ids, scores)}))
-        changed = cursor.sql(
+        changed = cursor.arrow(
             "SELECT t.* REPLACE (s.verdict AS verdict, s.tallies AS tallies)"
             " FROM internal.traces t JOIN sums s USING (trace_id)"
             f" WHERE {_NEARBY} AND t.tallies IS DISTINCT FROM s.tallies",
-            params=place,
-        ).to_arrow_table()
-        cursor.unregister("sums")
+            place,
+            sums=pa.table({"trace_id": ids, **columns(ids, scores)}),
+        )
         if changed.num_rows:
-            cursor.execute(
-                f"DELETE FROM internal.traces WHERE {_NEARBY} AND trace_id IN {among('ids')}",
+            cursor.delete(
+                "traces",
+                f"{_NEARBY} AND trace_id IN {among('ids')}",
                 {"ids": as_list(changed["trace_id"].to_pylist()), **place},
             )
-            put_back(cursor, "traces", changed)
+            cursor.insert("traces", changed)
 
 
 @contextmanager

@@ -67,12 +67,21 @@ _SUBJECT = """CASE
         coalesce(expected_output, ''), metadata ->> 'context', metadata ->> 'documents',
         if(input IS NULL OR output IS NULL, metadata::TEXT, NULL))) END"""
 
-VIEWS = {
-    "spans": f"SELECT {_SPAN} FROM internal.spans s",
-    "logs": """
+
+def spans_in(table: str) -> str:
+    return f"SELECT {_SPAN} FROM {table} s"
+
+
+def logs_in(table: str) -> str:
+    return f"""
         SELECT trace_id, span_id, time, event_name, body, attributes,
             severity_number, severity_text, service, resource, scope
-        FROM internal.logs""",
+        FROM {table}"""
+
+
+VIEWS = {
+    "spans": spans_in("internal.spans"),
+    "logs": logs_in("internal.logs"),
     "traces": f"SELECT {TRACE_COLUMNS} FROM internal.traces t",
     "tool_calls": "SELECT * EXCLUDE (first_seen) FROM internal.tool_calls",
     "llm_calls": "SELECT * EXCLUDE (first_seen) FROM internal.llm_calls",

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 
 from spanscore.errors import StoreError
-from spanscore.store.api import Store
+from spanscore.store.direct import DirectStore
 from spanscore.trace.records import Batch
 
 MAX_RECORDS_PER_COMMIT = 10_000
@@ -14,7 +14,7 @@ _Request = tuple[Batch, Future[None]]
 
 
 class Writer:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: DirectStore) -> None:
         self._store = store
         self._requests: SimpleQueue[_Request | None] = SimpleQueue()
         self._closing = threading.Lock()
@@ -55,7 +55,7 @@ class Writer:
 
     def _write(self, group: list[_Request]) -> None:
         try:
-            self._store.ingest(Batch.joined(batch for batch, _ in group))
+            self._store.accept(Batch.joined(batch for batch, _ in group))
         except Exception as error:
             if len(group) == 1:
                 group[0][1].set_exception(error)

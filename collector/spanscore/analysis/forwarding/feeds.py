@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spanscore.analysis.forwarding.paging import Table
 from spanscore.otlp.signals import LOGS, TRACES, Signal
-from spanscore.store.api import Store
+from spanscore.store.direct import DirectStore
 from spanscore.store.following import Place
 from spanscore.store.rows import CountedRow
 from spanscore.trace.records import LogRecord, SpanRecord
@@ -38,7 +38,7 @@ class Feed:
     signal: Signal
     table: Table
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: DirectStore) -> None:
         self._store = store
 
     def read(self, after: Place) -> Page:
@@ -76,7 +76,7 @@ class Spans(Feed):
         texts=("name", "status_message", "attributes", "events", "links", "resource", "scope"),
     )
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: DirectStore) -> None:
         super().__init__(store)
         self._versions: Counter[int] = Counter()
         self._earlier: Counter[int] = Counter()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from spanscore.otlp.send import MAX_BYTES
 from spanscore.store import results
 from spanscore.store.api import Store
+from spanscore.store.direct import DirectStore
 from spanscore.store.following import ORDERS, Place, between
 
 PAGE_ROWS = 2048
@@ -28,12 +29,13 @@ class Table:
         query = f"SELECT max(revision) FROM internal.{self.name}"
         return Place(store.query(query)[0][0].as_py() or 0)
 
-    def read(self, store: Store, after: Place) -> Rows:
+    def read(self, store: DirectStore, after: Place) -> Rows:
         """Each step narrows the revisions, so that none reads wide columns of a whole backlog."""
         [[last, ahead]] = results.rows(
             store.query(
                 f"SELECT max(revision), count(*) FROM (SELECT revision FROM internal.{self.name}"
-                f" WHERE revision > {after.revision} ORDER BY revision LIMIT {PAGE_ROWS})"
+                f" WHERE revision > {after.revision} AND revision < {store.horizon()}"
+                f" ORDER BY revision LIMIT {PAGE_ROWS})"
             )
         )
         end = Place(last or after.revision)

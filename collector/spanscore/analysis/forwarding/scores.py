@@ -15,7 +15,8 @@ from spanscore.evals.evaluation_events import EVENT, attributes_of
 from spanscore.otlp import building
 from spanscore.otlp.signals import LOGS
 from spanscore.store import results
-from spanscore.store.api import Store, among, as_list
+from spanscore.store.api import among, as_list
+from spanscore.store.direct import DirectStore
 from spanscore.store.following import Place
 from spanscore.store.rows import CountedRow, ScoreRow
 from spanscore.trace.records import LogRecord
@@ -42,7 +43,7 @@ class Scores(Feed):
     noun, signal = "score", LOGS
     table = Table("scores", ["first_seen", *_COLUMNS], texts=("reason", "label"))
 
-    def __init__(self, store: Store, destination: str, collector_id: str) -> None:
+    def __init__(self, store: DirectStore, destination: str, collector_id: str) -> None:
         super().__init__(store)
         self._destination = destination
         resource = {"service.name": "spanscore", "service.instance.id": collector_id}

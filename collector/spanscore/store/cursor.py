@@ -1,0 +1,62 @@
+"""A connection to a store's tables. Every write goes through it, so that a lake can take them."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+
+class Cursor:
+    """Rows are only inserted and deleted.
+
+    After an UPDATE, DuckDB makes no checkpoint until older readers end, and a lake has none.
+    """
+
+    def __init__(self, connection: DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def execute(self, query: str, parameters: Parameters = ()) -> DuckDBPyConnection:
+        return self.connection.execute(query, parameters)
+
+    def arrow(self, query: str, parameters: Parameters = (), **tables: pa.Table) -> pa.Table:
+        """The statement can read `tables` by their names."""
+        for name, table in tables.items():
+            self.connection.register(name, table)
+        result = self.connection.sql(query, params=parameters or None).to_arrow_table()
+        for name in tables:
+            self.connection.unregister(name)
+        return result
+
+    def insert(self, table: str, rows: pa.Table, columns: str = "*") -> None:
+        """By name. `columns` is SQL over the rows."""
+        self.connection.register("new", rows)
+        self.execute(f"INSERT INTO internal.{table} BY NAME SELECT {columns} FROM new")
+        self.connection.unregister("new")
+
+    def append(self, table: str, rows: Sequence[NamedTuple]) -> None:
+        """For a few narrow rows that have every column. It waits less on other threads."""
+        if rows:
+            appender = self.connection.appender(f"internal.{table}", columns=list(rows[0]._fields))
+            appender.append_rows(rows)
+            appender.flush()
+
+    def delete(self, table: str, where: str, parameters: Parameters = ()) -> None:
+        self.execute(f"DELETE FROM internal.{table} WHERE {where}", parameters)
+
+    def rewrite(self, table: str, replacements: str, where: str, parameters: Parameters) -> None:
+        """Replacements are written `value AS column`, and can have no parameters."""
+        if rows := self._take(table, f"* REPLACE ({replacements})", where, parameters):
+            self.insert(table, rows)
+
+    def interrupt(self) -> None:
+        with suppress(duckdb.Error):  # it may have just been closed
+            self.connection.interrupt()
+
+    def _take(self, table: str, columns: str, where: str, parameters: Parameters) -> pa.Table:
+        query = f"DELETE FROM internal.{table} WHERE {where} RETURNING {columns}"
+        return self.arrow(query, parameters)

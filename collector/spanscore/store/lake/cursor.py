@@ -1,0 +1,109 @@
+"""One version of a lake as a store's tables, with the changes that are yet to be committed."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
+
+from spanscore.errors import StoreError
+from spanscore.store.cursor import Cursor, Parameters
+from spanscore.store.lake import layout
+from spanscore.store.lake.files import File
+from spanscore.store.lake.index import Index
+from spanscore.store.lake.log import Version
+from spanscore.store.lake.reading import Reader
+from spanscore.store.tables import as_table
+
+# Two transactions conflict if they write rows with the same first one of these.
+_KEYS = ("trace_id", "session_id", "subject", "run_id", "key", "alert_id", "campaign_id", "digest")
+_PLACES = ("first_seen", "revision")  # the first that a table has lies among its trace's arrivals
+
+
+class LakeCursor(Cursor):
+    def __init__(
+        self, connection: DuckDBPyConnection, version: Version, reader: Reader, index: Index
+    ) -> None:
+        super().__init__(connection)
+        self.version, self._reader, self._index = version, reader, index
+        self.added: defaultdict[str, list[pa.Table]] = defaultdict(list)  # by part
+        self.removed: list[File] = []
+        self.keys: set[str] = set()
+        self.next_row_id = 0
+        self.failure: StoreError | None = None  # which DuckDB reports as an error of the query
+
+    def insert(self, table: str, rows: pa.Table, columns: str = "*") -> None:
+        checked = self.arrow(
+            f"INSERT INTO shape.{table} BY NAME SELECT {columns} FROM new"
+            f" RETURNING {layout.as_filed(table)}, {_key_of(table)} AS _key",
+            new=rows,
+        )
+        ids = np.arange(self.next_row_id, self.next_row_id + checked.num_rows)
+        self.next_row_id += checked.num_rows
+        self._add(table, checked.append_column(layout.ROW_ID, pa.array(ids)))
+
+    def append(self, table: str, rows: Sequence[NamedTuple]) -> None:
+        if rows:
+            self.insert(table, as_table(rows))
+
+    def delete(self, table: str, where: str, parameters: Parameters = ()) -> None:
+        self._take(table, layout.ROW_ID, where, parameters)
+
+    def digests(self) -> NDArray[np.int64]:
+        """Of the keys, since an id may itself be personal."""
+        digests = (hashlib.blake2s(key.encode(), digest_size=8).digest() for key in self.keys)
+        return np.sort(np.frombuffer(b"".join(digests), "<i8"))
+
+    def scan(
+        self, part: str, columns: Sequence[str], wanted: pc.Expression | None
+    ) -> Iterator[pa.Table]:
+        try:
+            deleted = self._reader.deleted(self.version, part)
+            if since := self.added.get(layout.deleted_from(part)):
+                deleted = np.sort(np.append(deleted, pa.concat_tables(since)[0]), kind="stable")
+            yield from self._reader.scan(
+                self.version.files(part),
+                columns,
+                self._narrowed(part, wanted),
+                without=deleted,
+                more=self.added.get(part, [])[:],
+            )
+        except StoreError as error:
+            self.failure = error
+            raise
+
+    def _take(self, table: str, columns: str, where: str, parameters: Parameters) -> pa.Table:
+        ours = [layout.ROW_ID, "_key"]
+        query = f"SELECT {columns}, {_key_of(table)} AS _key FROM lake.{table} WHERE {where}"
+        rows = self.arrow(query, parameters)
+        self._add(layout.deleted_from(table), rows.select(ours))
+        return rows.drop_columns(ours)
+
+    def _add(self, part: str, rows: pa.Table) -> None:
+        if rows.num_rows:
+            self.keys.update(rows["_key"].unique().to_pylist())
+            self.added[part].append(rows.drop_columns("_key").cast(layout.schemas()[part]))
+
+    def _narrowed(self, part: str, wanted: pc.Expression | None) -> pc.Expression | None:
+        """A filter for one trace also names the revisions that it came in, which prunes files."""
+        columns = layout.tables().get(part, {})
+        place = next((pc.field(name) for name in _PLACES if name in columns), None)
+        if wanted is None or place is None or part == "arrivals" or self.added:
+            return wanted
+        if not (trace_id := ds.get_partition_keys(wanted).get("trace_id")):
+            return wanted
+        near = place.is_null()  # a run can have scores of a trace that is not stored
+        for first, last in self._index.find(self.version, [trace_id]):
+            near |= (place >= first) & (place <= last)
+        return wanted & near
+
+
+def _key_of(table: str) -> str:
+    keys = [f'"{name}"::TEXT' for name in _KEYS if name in layout.tables()[table]]
+    return f"coalesce({', '.join(keys)}, '')"

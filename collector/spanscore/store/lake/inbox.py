@@ -1,0 +1,63 @@
+"""Where collectors leave what they are sent, until it is checked against what is stored."""
+
+import time
+from typing import NamedTuple, TypeVar
+
+from spanscore.store import raw
+from spanscore.store.lake import layout
+from spanscore.store.lake.database import LakeDatabase
+from spanscore.store.lake.files import File
+from spanscore.store.lake.log import Version
+from spanscore.store.lake.reading import Reader
+from spanscore.trace.records import Batch, LogRecord, SpanRecord
+
+Record = TypeVar("Record", SpanRecord, LogRecord)
+
+_MOST_RECORDS = 20_000
+_MOST_BYTES = 4 << 20  # compressed
+
+
+class Delivery(NamedTuple):
+    files: list[File]
+    records: Batch
+    committed_at: float  # the last of them
+
+
+def leave(database: LakeDatabase, batch: Batch) -> None:
+    """Its rows have the number of the latest version, so they follow all that is acknowledged."""
+    with database.cursor() as cursor:
+        cursor.execute("BEGIN")
+        cursor.next_row_id = time.time_ns()
+        raw.insert_records(cursor, batch, cursor.version.number)
+    written = database.write({layout.INBOXES[name]: rows for name, rows in cursor.added.items()})
+    if written:
+        database.log.commit(lambda version: written)
+
+
+def waiting(version: Version) -> list[File]:
+    """In the order of their commits."""
+    files = [file for inbox in layout.INBOXES.values() for file in version.files(inbox)]
+    return sorted(files, key=lambda f: (f.bounds["revision"].least, f.bounds[layout.ROW_ID].least))
+
+
+def collect(reader: Reader, version: Version) -> Delivery:
+    """The first of what is waiting, and as much more as makes a commit of modest size."""
+    files: list[File] = []
+    records = size = 0
+    for file in waiting(version):
+        records, size = records + file.rows, size + file.size
+        if files and (records > _MOST_RECORDS or size > _MOST_BYTES):
+            break
+        files.append(file)
+    batch = Batch(
+        _read(reader, files, "spans", SpanRecord), _read(reader, files, "logs", LogRecord)
+    )
+    # A collector's clock that is ahead must not keep a trace waiting.
+    committed_at = min(max((file.written_at for file in files), default=0), time.time())
+    return Delivery(files, batch, committed_at)
+
+
+def _read(reader: Reader, files: list[File], table: str, record: type[Record]) -> list[Record]:
+    pieces = reader.scan([f for f in files if f.part == layout.INBOXES[table]], record._fields)
+    columns = ([column.to_pylist() for column in rows.columns] for rows in pieces)
+    return [record._make(row) for piece in columns for row in zip(*piece, strict=True)]

@@ -1,0 +1,190 @@
+"""Reading the rows that a filter may want. Files never change, so what is read is cached."""
+
+import re
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from spanscore.store.lake import layout
+from spanscore.store.lake.files import GROUP_BYTES, File, gathered
+from spanscore.store.lake.log import Version
+from spanscore.store.lake.storage import Storage
+
+T = TypeVar("T")
+
+CACHE_BYTES = 192 << 20
+
+_SMALL_BYTES = 128 << 10  # such a file is fetched and decoded whole
+_AT_A_TIME = 6  # requests, since each mostly waits
+_PARQUET = ds.ParquetFileFormat()
+
+Fetch = T | Callable[[], T]  # what is at hand, or the way to get it
+
+
+class Reader:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._cache = LRUCache[Hashable, tuple[Any, int]](CACHE_BYTES, lambda entry: entry[1])
+        self._fragments = WeakKeyDictionary[File, ds.Fragment]()
+        self._lock = threading.Lock()
+        self.pool = ThreadPoolExecutor(2 * _AT_A_TIME, "lake")
+
+    def close(self) -> None:
+        self.pool.shutdown(cancel_futures=True)
+
+    def scan(
+        self,
+        files: Sequence[File],
+        columns: Sequence[str],
+        wanted: pc.Expression | None = None,
+        *,
+        without: NDArray[np.int64] | None = None,
+        more: Iterable[pa.Table] = (),
+    ) -> Iterator[pa.Table]:
+        """The rows of these files and `more`, in order. `without` has sorted ids to leave out."""
+        without = without if without is not None and without.size else None
+        # Arrow does not tell which columns an expression reads, but it does print them.
+        named = {*columns, *re.findall(r"\w+", str(wanted))}
+        named |= {layout.ROW_ID} if without is not None else set()
+        files = self._pruned(files, wanted)
+
+        def pieces() -> Iterator[pa.Table]:
+            found = self._ahead(self._pieces_of(file, wanted, named) for file in files)
+            yield from self._ahead(piece for of_file in found for piece in of_file)
+            yield from (_only(named, rows) for rows in more)
+
+        with self._storage.explained():
+            for rows in gathered(pieces()):
+                rows = rows if wanted is None else rows.filter(wanted)
+                if without is not None:
+                    rows = rows.filter(~is_among(rows[layout.ROW_ID].to_numpy(), without))
+                yield rows.select(columns)
+
+    def numbers(
+        self, files: Sequence[File], column: str, wanted: pc.Expression | None = None
+    ) -> NDArray[np.int64]:
+        found = [rows[column].to_numpy() for rows in self.scan(files, [column], wanted)]
+        return np.concatenate(found) if found else np.empty(0, np.int64)
+
+    def deleted(self, version: Version, table: str) -> NDArray[np.int64]:
+        """The sorted ids of rows that are in the table's files, and no longer in the table."""
+        if table not in version.deleted:
+            ids = self.numbers(version.files(layout.deleted_from(table)), layout.ROW_ID)
+            version.deleted[table] = np.sort(ids, kind="stable")  # quick on runs that are in order
+        return version.deleted[table]
+
+    def remember(self, file: File, rows: pa.Table) -> None:
+        """What this process has written, it need not fetch."""
+        if rows.nbytes <= GROUP_BYTES:
+            self._put(file.path, rows, rows.get_total_buffer_size())
+
+    def _pruned(self, files: Sequence[File], wanted: pc.Expression | None) -> Sequence[File]:
+        if wanted is None or not files:
+            return files
+        with self._lock:
+            for file in files:
+                if file not in self._fragments:
+                    self._fragments[file] = self._fragment(file)
+            fragments = [self._fragments[file] for file in files]
+        dataset = ds.FileSystemDataset(fragments, layout.schemas()[files[0].part], _PARQUET)
+        left = {fragment.path for fragment in dataset.get_fragments(wanted)}
+        return [file for file in files if file.path in left]
+
+    def _pieces_of(
+        self, file: File, wanted: pc.Expression | None, named: set[str]
+    ) -> Fetch[list[Fetch[pa.Table]]]:
+        schema = layout.schemas()[file.part]
+        columns = [name for name in schema.names if name in named]
+
+        def groups(opened: ds.ParquetFileFragment) -> list[Fetch[pa.Table]]:
+            left = opened if wanted is None else opened.subset(wanted, schema)
+            return [self._group(file, opened, group.id, columns) for group in left.row_groups]
+
+        if (whole := self._get(file.path)) is not None:
+            return [whole.select(columns)]
+        if file.size <= _SMALL_BYTES:
+            return lambda: [self._fetch_whole(file).select(columns)]
+        if opened := self._get((file.path, "footer")):
+            return groups(opened)
+        return lambda: groups(self._open(file))
+
+    def _group(
+        self, file: File, opened: ds.ParquetFileFragment, number: int, columns: list[str]
+    ) -> Fetch[pa.Table]:
+        found = {name: self._get((file.path, number, name)) for name in columns}
+        if missing := [name for name in columns if found[name] is None]:
+            return partial(self._fetch_group, file, opened, number, missing, found)
+        return pa.table(found)
+
+    def _fetch_group(
+        self,
+        file: File,
+        opened: ds.ParquetFileFragment,
+        number: int,
+        missing: list[str],
+        found: dict[str, Any],
+    ) -> pa.Table:
+        group, schema = opened.subset(row_group_ids=[number]), layout.schemas()[file.part]
+        rows = group.to_table(schema=schema, columns=missing, use_threads=False)
+        for name in missing:
+            found[name] = rows[name]
+            self._put((file.path, number, name), rows[name], rows[name].get_total_buffer_size())
+        return pa.table(found)
+
+    def _fetch_whole(self, file: File) -> pa.Table:
+        parquet = pq.ParquetFile(pa.BufferReader(self._storage.read(file.path)))
+        rows = parquet.read(use_threads=False).cast(layout.schemas()[file.part])
+        self._put(file.path, rows, rows.get_total_buffer_size())
+        return rows
+
+    def _open(self, file: File) -> ds.ParquetFileFragment:
+        opened = self._fragment(file)
+        self._put((file.path, "footer"), opened, 8 * opened.metadata.serialized_size)
+        return opened
+
+    def _fragment(self, file: File) -> ds.ParquetFileFragment:
+        files = self._storage.files
+        return _PARQUET.make_fragment(file.path, files, file.guarantee, file_size=file.size)
+
+    def _ahead(self, fetches: Iterable[Fetch[T]]) -> Iterator[T]:
+        """Their results in order, with a few under way at once."""
+        waiting: deque[T | Future[T]] = deque()
+        for fetch in fetches:
+            waiting.append(self.pool.submit(fetch) if callable(fetch) else fetch)
+            if len(waiting) == _AT_A_TIME:
+                yield _result(waiting.popleft())
+        yield from map(_result, waiting)
+
+    def _get(self, key: Hashable) -> Any:
+        with self._lock:
+            return self._cache.get(key, (None, 0))[0]
+
+    def _put(self, key: Hashable, value: object, size: int) -> None:
+        if size < CACHE_BYTES // 4:
+            with self._lock:
+                self._cache[key] = value, size + 1024
+
+
+def is_among(numbers: NDArray[np.int64], in_order: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """`in_order` is not empty."""
+    return np.equal(in_order.take(in_order.searchsorted(numbers), mode="clip"), numbers)
+
+
+def _only(named: set[str], rows: pa.Table) -> pa.Table:
+    return rows.select([name for name in rows.column_names if name in named])
+
+
+def _result(one: T | Future[T]) -> T:
+    return one.result() if isinstance(one, Future) else one

@@ -1,0 +1,201 @@
+"""A store in a lake, which any number of processes have open at once."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import partial
+from typing import cast
+
+from spanscore.errors import StoreError
+from spanscore.store import queue
+from spanscore.store.api import MAIN_LANE, StoredTrace
+from spanscore.store.cursor import Cursor
+from spanscore.store.direct import Coordinator, DirectStore, T
+from spanscore.store.directory import Revisions
+from spanscore.store.lake import compaction, inbox, layout, log
+from spanscore.store.lake.chores import Chores
+from spanscore.store.lake.cursor import LakeCursor
+from spanscore.store.lake.database import IDS_PER_REVISION, LakeDatabase
+from spanscore.store.lake.log import Conflict
+from spanscore.store.lake.seat import BEAT_SECONDS, Seat, Unseated
+from spanscore.store.lake.storage import Storage
+from spanscore.store.location import Lake
+from spanscore.trace.records import Batch
+
+_ADMITTING_SECONDS = 0.3
+_COMPACTING_SECONDS = 10.0
+_VACUUMING_SECONDS = 300.0
+_THOROUGH_SECONDS = 3600.0
+_CONFLICTS_SECONDS = 120.0
+_UNADMITTED = " UNION ALL ".join(
+    f"SELECT trace_id AS key FROM lake.{name}" for name in layout.INBOXES.values()
+)
+
+
+class LakeStore(DirectStore):
+    """It makes the lake if there is none."""
+
+    def __init__(self, lake: Lake) -> None:
+        super().__init__(lake)
+        storage = Storage(lake)
+        if not log.exists(storage):
+            log.create(storage)
+        self._database, self._seat = LakeDatabase(storage), Seat(storage)
+        self._writing = threading.Lock()  # spares this process conflicts with itself
+        self._open_revision: int | None = None
+        self._url: str | None = None  # while it coordinates
+        self._thorough_at = time.monotonic() + _THOROUGH_SECONDS
+        self._unseated: Unseated | None = None
+
+    def close(self) -> None:
+        self._database.close()
+
+    def accept(self, batch: Batch) -> None:
+        inbox.leave(self._database, batch.distinct())
+
+    def catch_up(self) -> None:
+        ours = set(inbox.waiting(self._database.log.latest()))
+        while ours:
+            if self._url or not self._seat.occupant():
+                self._admit_some()
+            else:  # so that live traffic gets its revisions in one process, in order
+                time.sleep(0.1)
+            ours.intersection_update(inbox.waiting(self._database.log.latest()))
+
+    def read_some(self, trace_ids: list[str]) -> list[StoredTrace]:
+        piece = super().read_some(trace_ids)
+        unknown = [stored.trace_id for stored in piece if not stored.revision]
+        if unknown and self._waiting([MAIN_LANE], unknown):
+            self.catch_up()
+            return super().read_some(trace_ids)
+        return piece
+
+    def compact(self) -> bool:
+        while True:
+            with suppress(Conflict):
+                if not compaction.compact(self._database, thorough=True):
+                    return True
+
+    def size(self) -> tuple[int, int]:
+        return sum(file.size for file in self._database.log.latest().by_path.values()), 0
+
+    def horizon(self) -> int:
+        now = _now()  # first, since a transaction may begin at any moment
+        return self._open_revision or now
+
+    def coordinator(self) -> Coordinator | None:
+        return self._me() if self._url else self._seat.occupant()
+
+    @contextmanager
+    def coordinating(self, url: str) -> Iterator[None]:
+        self._seat.take(Coordinator(url, self._live_runs, self._lanes))
+        self._url = url
+        try:
+            with closing(Chores()) as chores:
+                chores.every(BEAT_SECONDS, "The coordinator", partial(self._keep_seat, chores))
+                chores.every(_ADMITTING_SECONDS, "Queueing new spans", self._admit_some)
+                chores.every(_COMPACTING_SECONDS, "Compaction", self._compact_some)
+                chores.every(_VACUUMING_SECONDS, "Deleting old files", self.vacuum)
+                yield
+        finally:
+            self._url = None
+            with suppress(StoreError):
+                self._seat.leave()
+
+    def vacuum(self) -> None:
+        """Delete the files that no reader can need any more."""
+        database = self._database
+        list(database.reader.pool.map(database.storage.delete, database.log.unused_paths()))
+
+    def live_runs(self) -> list[str]:
+        return seated.live_runs if (seated := self.coordinator()) else []
+
+    def hurry(self, keys: list[str]) -> None:
+        self.catch_up()
+        super().hurry(keys)
+
+    def backlog(self, keys: list[str] | None = None) -> int:
+        return self._waiting(seated.lanes if (seated := self.coordinator()) else [MAIN_LANE], keys)
+
+    def serve_lanes(self, run_ids: list[str], lanes: list[str]) -> None:
+        super().serve_lanes(run_ids, lanes)
+        if self._url:
+            self._seat.keep(self._me())
+
+    def _cursor(self, *, slow: bool = False) -> AbstractContextManager[Cursor]:
+        return self._database.cursor()
+
+    def _write(self, work: Callable[[LakeCursor], T]) -> T:
+        deadline = time.monotonic() + _CONFLICTS_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(Conflict), self._transaction() as cursor:
+                return work(cursor)
+            time.sleep(random.uniform(0, 0.1))
+        raise StoreError(f"Other writers keep changing the same rows of {self.lake()}. Try again.")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[LakeCursor]:
+        with self._writing:
+            self._open_revision = _now()
+            try:
+                with self._database.cursor() as cursor:
+                    self._revision = max(self._revision + 1, cursor.version.turn + 1, _now())
+                    cursor.next_row_id = self._revision * IDS_PER_REVISION
+                    cursor.execute("BEGIN")
+                    self._latecomers.load(cursor)
+                    yield cursor
+                    self._database.commit(cursor, self._revision)
+                self.commits += 1
+            finally:
+                self._open_revision = None
+
+    def _find(self, cursor: Cursor, trace_ids: Collection[str]) -> list[Revisions]:
+        return self._database.index.find(cast(LakeCursor, cursor).version, trace_ids)
+
+    def _heard_until(self, cursor: Cursor) -> float:
+        if self._unseated:
+            raise self._unseated
+        version = cast(LakeCursor, cursor).version
+        return min([version.seen_at, *(file.written_at for file in inbox.waiting(version))])
+
+    def _waiting(self, lanes: list[str], keys: list[str] | None = None) -> int:
+        with self._cursor() as cursor:
+            return queue.count(cursor, lanes, keys, _UNADMITTED if MAIN_LANE in lanes else None)
+
+    def _admit_some(self) -> bool:
+        """True if more was waiting than one commit takes."""
+        version = self._database.log.latest()
+        self.commits = max(self.commits, version.turn)  # which counts other processes' too
+
+        def admit(cursor: LakeCursor) -> bool:
+            delivery = inbox.collect(self._database.reader, cursor.version)
+            self._admit(cursor, delivery.records, delivery.committed_at)
+            cursor.removed = delivery.files
+            return len(delivery.files) < len(inbox.waiting(cursor.version))
+
+        return bool(inbox.waiting(version)) and self._write(admit)
+
+    def _compact_some(self) -> bool:
+        """True if there is more to do."""
+        thorough = time.monotonic() > self._thorough_at
+        has_more = compaction.compact(self._database, thorough=thorough)
+        if thorough and not has_more:
+            self._thorough_at = time.monotonic() + _THOROUGH_SECONDS
+        return has_more
+
+    def _me(self) -> Coordinator:
+        return Coordinator(self._url or "", self._live_runs, self._lanes)
+
+    def _keep_seat(self, chores: Chores) -> None:
+        try:
+            self._seat.keep(self._me())
+        except Unseated as error:
+            self._url, self._unseated = None, error
+            chores.stop()
+            raise
+
+
+def _now() -> int:
+    return time.time_ns() // IDS_PER_REVISION
