@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from deltalake import CommitProperties, DeltaTable, Schema
+from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties, Schema
 from deltalake.exceptions import CommitFailedError, DeltaError
 from deltalake.transaction import create_table_with_add_actions
 from numpy.typing import NDArray
@@ -109,11 +109,12 @@ class Log:
             time.sleep(random.uniform(0, 0.02))
         raise StoreError(f"The lake {self._storage.lake} has too many writers to commit to.")
 
-    def unused_paths(self) -> list[str]:
-        """Of files that no recent version has. Whatever else lies there is none of our business."""
+    def forget_old_versions(self) -> list[str]:
+        """Returns the files that no recent one has. Whatever else lies there is left alone."""
         with self._storage.explained():
             options = self._storage.delta_options
             table = DeltaTable(self._storage.lake.root, storage_options=options)
+            table.cleanup_metadata()
             return list(filter(is_ours, table.vacuum(dry_run=True, full=True)))
 
     def _follow(self, version: Version, added: Sequence[File], removed: Sequence[File]) -> bool:
@@ -131,6 +132,7 @@ class Log:
                     self._schema,
                     layout.PARTITIONS,
                     commit_properties=CommitProperties(max_commit_retries=0),
+                    post_commithook_properties=PostCommitHookProperties(cleanup_expired_logs=False),
                 )
             except CommitFailedError:
                 return False
@@ -188,7 +190,8 @@ def create(storage: Storage, files: Sequence[File] = ()) -> bool:
                 partition_by=layout.PARTITIONS,
                 description=_DESCRIPTION.format(len(schema.MIGRATIONS)),
                 configuration=_PROPERTIES,
-                storage_options=storage.delta_options,
+                # Nobody waits yet, and an S3 server that has just started is slow to take a file.
+                storage_options=storage.delta_options | {"timeout": "60s"},
                 commit_properties=CommitProperties(max_commit_retries=0),
             )
         except DeltaError:

@@ -16,13 +16,14 @@ from spanscore.drafts import sync
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.store.location import Lake
 
-_CONNECT_SECONDS, _REQUEST_SECONDS = 2, 10
+_CONNECT_SECONDS, _REQUEST_SECONDS = 2, 5
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _ROLES = (
     "AWS_WEB_IDENTITY_TOKEN_FILE",
     "AWS_CONTAINER_CREDENTIALS_FULL_URI",
     "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
 )
+_NOISE = r"(?s)\x1b\[[\d;]*m|↳|</Message>.*|<[^>]*>|\(Request ID.*"
 _NO_METADATA = "AWS_EC2_METADATA_DISABLED"
 
 
@@ -80,7 +81,8 @@ class Storage:
         try:
             yield
         except (OSError, DeltaError) as error:
-            said = " ".join(re.sub(r"\x1b\[[\d;]*m|↳", "", str(error)).split())
+            # Its last clause, without what differs each time, so that a log can say it once.
+            said = " ".join(re.sub(_NOISE, " ", str(error).rpartition(" - ")[2]).split())
             for key in filter(None, map(os.environ.get, _KEYS)):
                 said = re.sub(rf"(?<![\w/.-]){re.escape(key)}(?![\w/.-])", "…", said)
             mend = " Check the bucket, AWS_ENDPOINT_URL and the keys." * (not self.lake.folder)

@@ -106,8 +106,8 @@ class LakeStore(DirectStore):
 
     def vacuum(self) -> None:
         """Delete the files that no reader can need any more."""
-        database = self._database
-        list(database.reader.pool.map(database.storage.delete, database.log.unused_paths()))
+        for path in self._database.log.forget_old_versions():
+            self._database.storage.delete(path)
 
     def live_runs(self) -> list[str]:
         return seated.live_runs if (seated := self.coordinator()) else []
