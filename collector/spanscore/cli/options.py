@@ -14,7 +14,7 @@ from spanscore.cli.terminal import warn
 from spanscore.errors import PackError, SpanscoreError
 from spanscore.evals.durations import DURATION, in_seconds
 from spanscore.evals.sizes import in_bytes
-from spanscore.evals.times import read_time
+from spanscore.evals.times import iso_time
 from spanscore.store.location import Location, location_of
 
 if TYPE_CHECKING:
@@ -109,8 +109,8 @@ def moment(written: str) -> datetime:
     try:
         if DURATION.fullmatch(written) and not written[-1].isdigit():
             return datetime.now(UTC) - timedelta(seconds=seconds(written))
-        return read_time(written)
-    except (SpanscoreError, OverflowError):
+        return iso_time(written)
+    except (ValueError, OverflowError):
         raise typer.BadParameter(
             f"{written!r} is no time. Write one like 24h, 7d, 2026-03-01 or 2026-03-01T09:00Z."
         ) from None
