@@ -12,31 +12,34 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-import bare_loop
 import httpx
 import load
 import psutil
 import rivals
 from harness import (
     Failure,
-    PeakMemory,
     Report,
-    cpu_seconds,
-    scores_a_trace,
-    serving,
-    wait_until,
 )
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from rivals import AGENTEVALS, MLFLOW, PHOENIX, RIVALS, Rival
+from standard_load import (
+    Load,
+    Measured,
+    Subject,
+    judge_memory,
+    measure_bare_loop,
+    measure_spanscore,
+    show,
+    show_header,
+    timed,
+    warm_up_load,
+)
 
 SCORED, UNSCORED, BARE = "spanscore, scored", "spanscore, scoring off", "The bare loop"
-WARM_UP_SPANS = 100  # so that no clock counts what is loaded at the first request
 ISOLATED = (
     "unshare",
     "--map-root-user",
@@ -46,74 +49,6 @@ ISOLATED = (
     'ip link set lo up && exec "$@"',
     "-",
 )
-
-Load = Sequence[load.Payload]
-
-
-class Measured(NamedTuple):
-    spans: float
-    spans_per_second: float
-    cpu_microseconds: float  # for each span
-    idle_mb: float = 0
-    peak_mb: float = 0
-    disk_bytes: float = 0  # for each span
-
-
-class Subject(NamedTuple):
-    url: str
-    process: psutil.Process
-    memory: PeakMemory
-    done: Callable[[], float]  # how many spans it has finished with
-    headers: Mapping[str, str]
-
-
-def is_idle(process: psutil.Process) -> bool:
-    """Some go on starting helper processes long after they answer."""
-    before = cpu_seconds(process)
-    time.sleep(2)
-    return cpu_seconds(process) - before < 0.2
-
-
-def timed(subject: Subject, warm_up: Load, payloads: Load) -> Measured:
-    def deliver(payloads: Load, total: int) -> None:
-        sent = load.send(f"{subject.url}/v1/traces", payloads, headers=subject.headers, timeout=300)
-        if sent.spans_acknowledged < sent.spans_offered:
-            raise Failure(f"not every request was taken: {sent.statuses}")
-        wait_until(lambda: subject.done() >= total, "all to be read back", pause=0.1)
-
-    wait_until(lambda: is_idle(subject.process), "it to finish starting")
-    idle, spans = subject.memory.now(), sum(payload.spans for payload in payloads)
-    deliver(warm_up, WARM_UP_SPANS)
-    started, cpu = time.perf_counter(), cpu_seconds(subject.process)
-    deliver(payloads, WARM_UP_SPANS + spans)
-    seconds, cpu = time.perf_counter() - started, cpu_seconds(subject.process) - cpu
-    return Measured(spans, spans / seconds, cpu / spans * 1e6, idle, subject.memory.take())
-
-
-def measure_bare_loop(warm_up: Load, payloads: Load) -> Measured:
-    bare_loop.spans_per_second(warm_up)
-    spans, cpu = sum(payload.spans for payload in payloads), time.process_time()
-    rate = bare_loop.spans_per_second(payloads)
-    return Measured(spans, rate, (time.process_time() - cpu) / spans * 1e6)
-
-
-def measure_spanscore(warm_up: Load, payloads: Load, *, scoring: bool) -> Measured:
-    options, done = ["--no-scoring"], "select count(*) from spans"
-    if scoring:
-        options = []
-        done = f"select count(*) * {load.SPANS_PER_TRACE} // {scores_a_trace()} from scores"
-    with tempfile.TemporaryDirectory() as folder:
-        with serving(Path(folder, "s.duckdb"), *options) as server:
-            ours = Subject(
-                server.url, server.process, server.memory, lambda: server.value(done), {}
-            )
-            measured = timed(ours, warm_up, payloads)
-            spans = server.value("select count(*) from spans")
-            errors = server.value("select count(*) from scores where outcome = 'error'")
-        if errors or spans != measured.spans + WARM_UP_SPANS:
-            raise Failure(f"it has {spans:,} spans, and {errors:,} scores that are errors")
-        disk = sum(file.stat().st_size for file in Path(folder).iterdir() if file.is_file())
-    return measured._replace(disk_bytes=disk / spans)
 
 
 def measure_rival(rival: Rival, environments: Path, warm_up: Load, payloads: Load) -> Measured:
@@ -138,14 +73,6 @@ def as_sessions(payloads: Load) -> Load:
     return load.serialise(requests)
 
 
-def row(name: str, cells: Sequence[object]) -> None:
-    print(f"  {name:<24}" + "".join(f"{cell:>13}" for cell in cells), flush=True)
-
-
-def show(name: str, measured: Measured) -> None:
-    row(name, [f"{value:,.0f}" if value else "-" for value in measured])
-
-
 def judge(found: Mapping[str, Measured], report: Report) -> None:
     def ratio(name: str, ours: str, theirs: str, figure: str, **target: float) -> None:
         if ours in found and theirs in found:
@@ -159,28 +86,27 @@ def judge(found: Mapping[str, Measured], report: Report) -> None:
     ratio("Scoring off, over the bare loop", UNSCORED, BARE, "spans_per_second", least=0.8)
     ratio("Disk with scores, over Phoenix's", SCORED, PHOENIX.name, "disk_bytes", most=0.2)
     if SCORED in found:
-        report.figure("Memory when idle", found[SCORED].idle_mb, "MB", most=250)
-        report.figure("Memory at full load", found[SCORED].peak_mb, "MB", most=1000)
+        judge_memory(found[SCORED], report)
 
 
 def compare(peers: Sequence[Rival], asked: argparse.Namespace) -> int:
     report, taken = Report(), defaultdict[str, list[Measured]](list)
-    warm_up = load.serialise(load.generate_requests(WARM_UP_SPANS, seed=2))
+    warm_up = warm_up_load()
     payloads = load.serialise(load.generate_requests(int(asked.spans * asked.share)))
 
-    def take(name: str, measure: Callable[..., Measured], *given: object, **named: bool) -> None:
+    def take(name: str, measure: Callable[..., Measured], *given: object) -> None:
         try:
-            taken[name].append(measure(*given, **named))
+            taken[name].append(measure(*given))
         except (Failure, httpx.HTTPError, sqlite3.Error) as problem:
             report.failure(name, problem)
         else:
             show(name, taken[name][-1])
 
-    row("", ["Spans", "Spans/s", "CPU µs/span", "Idle MB", "Peak MB", "Disk B/span"])
+    show_header()
     for number in range(asked.rounds):  # in turns, since a machine's speed drifts
         take(BARE, measure_bare_loop, warm_up, payloads)
-        take(UNSCORED, measure_spanscore, warm_up, payloads, scoring=False)
-        take(SCORED, measure_spanscore, warm_up, payloads, scoring=True)
+        take(UNSCORED, measure_spanscore, warm_up, payloads, "--no-scoring")
+        take(SCORED, measure_spanscore, warm_up, payloads)
         for peer in peers[number :: asked.rounds]:
             requests = max(1, int(peer.spans * asked.share) // load.SPANS_PER_REQUEST)
             take(peer.name, measure_rival, peer, asked.folder, warm_up, payloads[:requests])
