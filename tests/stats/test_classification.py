@@ -25,16 +25,14 @@ def test_single_labels_agree_with_scikit_learn(seed):
 def test_sets_of_labels_agree_with_scikit_learn(seed):
     marks = np.random.default_rng(seed).random((2, 8 + seed, 4)) < 0.3
     sets = [[set(np.flatnonzero(row)) for row in side] for side in marks]
-    labels, items = marks.any(axis=(0, 1)), marks.any(axis=(0, 2))
+    labels = marks.any(axis=(0, 1))
     assert_same(classification.macro_of_sets(*sets), *marks[:, :, labels], average="macro")
-    assert_same(classification.samples_of_sets(*sets), *marks[:, items], average="samples")
 
 
 def test_what_is_undefined_is_none():
     assert accuracy([], []) is None
     assert macro([], []) == binary([0], [0], 1) == Scores(None, None, None)
     assert binary([1], [0], 1) == Scores(None, 0, 0)
-    assert classification.samples_of_sets([set()], [set()]) == Scores(None, None, None)
 
 
 def test_a_label_that_was_not_listed_is_still_counted():

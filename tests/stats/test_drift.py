@@ -55,11 +55,11 @@ def test_it_learns_alarms_once_recovers_and_watches_again():
     assert (drift.status, drift.baseline) == ("learning", None)
     assert feed(drift, every(20, 1000)) == ["learning"] * 399 + ["quiet"] * 601
     for _ in range(2):
-        assert (drift.changed_ago, drift.rate_since) == (None, None)
+        assert (drift.raised, drift.rate_since) == (None, None)
         statuses = feed(drift, every(3, 600))
         assert set(statuses[100:]) == {"alarmed"}
         assert drift.baseline == pytest.approx(0.05, abs=0.003)
-        assert drift.changed_ago == pytest.approx(600, abs=5)
+        assert drift.raised.count == pytest.approx(600, abs=5)
         assert drift.rate_since == pytest.approx(1 / 3, abs=0.01)
         statuses = feed(drift, every(20, 600))
         assert statuses == sorted(statuses)

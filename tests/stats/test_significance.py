@@ -3,7 +3,7 @@ from math import comb
 
 import pytest
 
-from spanscore.stats.significance import fisher_greater, holm, items_needed, mcnemar
+from spanscore.stats.significance import fisher_greater, holm, mcnemar
 
 
 @pytest.mark.parametrize(
@@ -29,13 +29,6 @@ def test_mcnemars_tests_agree_on_large_counts():
 def test_holm_keeps_the_order_and_never_rewards_a_larger_p():
     assert holm([0.04, 0.01, 0.03, 0.005]) == pytest.approx([0.06, 0.03, 0.06, 0.02])
     assert (holm([0.7, 0.6]), holm([])) == ([1, 1], [])
-
-
-def test_items_needed():
-    assert items_needed(1 / 9, 0.03) == items_needed(1 / 9, -0.03) == 969
-    assert items_needed(1 / 9, 0.03, power=0.9) == 1298
-    with pytest.raises(ValueError, match="difference of 0"):
-        items_needed(1 / 9, 0)
 
 
 def test_fisher_is_the_hypergeometric_tail():

@@ -60,14 +60,6 @@ def macro_of_sets(
     return _average([_scores(hits[label], true[label], said[label]) for label in true | said])
 
 
-def samples_of_sets(
-    truth: Sequence[Collection[Label]], predicted: Sequence[Collection[Label]]
-) -> Scores:
-    """The plain mean of each item's scores, over the items to which either side gave a label."""
-    pairs = ((set(one), set(other)) for one, other in zip(truth, predicted, strict=True))
-    return _average([_scores(len(a & b), len(a), len(b)) for a, b in pairs if a or b])
-
-
 def jaccard(one: Collection[Hashable], other: Collection[Hashable]) -> float:
     """The share of the labels in either set that are in both. Two empty sets agree fully."""
     either = len({*one, *other})

@@ -91,13 +91,8 @@ class Drift:
         return self.given
 
     @property
-    def changed_ago(self) -> int | None:
-        """In an alarm, how many values came since the likeliest change, the latest included."""
-        return self.raised.count if self.raised else None
-
-    @property
     def rate_since(self) -> float | None:
-        """The mean of those values. It runs high at first, since it is what set off the alarm."""
+        """In an alarm, the mean since the likeliest change. It runs high, having set that off."""
         return self.raised.failures / self.raised.count if self.raised else None
 
     def add(self, value: float) -> Status:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from spanscore.stats.differences import Difference, Paired, rate_difference, rate_sample
 from spanscore.stats.distributions import NORMAL, Z_95
 from spanscore.stats.intervals import standard_error
-from spanscore.stats.significance import POWER, holm
+from spanscore.stats.significance import holm
+
+_POWER = 0.8
 
 # The chance that each end of a 95% interval misses.
 _LEVEL = 0.025
@@ -58,9 +60,9 @@ def _more_items(paired: Paired, room: float, z: float) -> int:
     """How many more items would let a fresh run of them all hold four times in five.
 
     This is the sample size of Nam (1997): the variance at the margin, which `z` carries, sets the
-    bar, and the observed variance says how far a run may fall short of it. `items_needed` has the
-    observed variance alone, and would ask for no items where none changed.
+    bar, and the observed variance says how far a run may fall short of it. The usual formula has
+    the observed variance alone, and would ask for no items where none changed.
     """
     error = standard_error(*paired) or 0.0
-    growth = (Z_95 / z + NORMAL.inv_cdf(POWER) * error / room) ** 2
+    growth = (Z_95 / z + NORMAL.inv_cdf(_POWER) * error / room) ** 2
     return max(1, math.ceil(len(paired.differences) * (growth - 1)))

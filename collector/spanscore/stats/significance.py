@@ -1,12 +1,8 @@
-"""Significance tests, and the size of a study. SciPy loads on first use."""
+"""Significance tests. SciPy loads on first use."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
-
-from spanscore.stats.distributions import NORMAL, Z_95
-
-POWER = 0.8
 
 
 class McNemar(NamedTuple):
@@ -46,13 +42,6 @@ def holm(p_values: Sequence[float]) -> list[float]:
         highest = max(highest, p_values[place] * (len(p_values) - rank))
         adjusted[place] = min(1.0, highest)
     return adjusted
-
-
-def items_needed(variance: float, difference: float, power: float = POWER) -> int:
-    """How many items show a difference at 95%, given one item's variance (Miller 2024)."""
-    if difference == 0:
-        raise ValueError("no number of items can show a difference of 0")
-    return math.ceil((Z_95 + NORMAL.inv_cdf(power)) ** 2 * variance / difference**2)
 
 
 def fisher_greater(a: int, b: int, c: int, d: int) -> float:
