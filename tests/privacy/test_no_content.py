@@ -16,7 +16,7 @@ FILES = sorted(path for path in RECORDED.rglob("*.otlp.jsonl") if path.name != C
 
 def bare(trace):
     """Record by record, as they may arrive."""
-    spans, logs = trace.records.spans, trace.records.logs
+    spans, logs = trace._records.spans, trace._records.logs
     alone = [*(Batch([span]) for span in spans), *(Batch([], [log]) for log in logs)]
     return Trace(Batch.joined(map(NO_CONTENT.applied_to, alone)))
 
@@ -38,11 +38,11 @@ def test_the_facts_stay_and_the_words_go(path):
     for trace in load_traces(path):
         kept = bare(trace)
         assert facts(kept) == facts(trace)
-        assert NO_CONTENT.applied_to(kept.records) == kept.records
+        assert NO_CONTENT.applied_to(kept._records) == kept._records
         assert kept.input is kept.output is None
         assert all(call.arguments is call.result is None for call in kept.tool_calls)
         texts = [trace.input, trace.output, *(call.result for call in trace.tool_calls)]
-        stored = str(kept.records)
+        stored = str(kept._records)
         assert not [text for text in texts if text and len(text) > 15 and text[:16] in stored]
 
 

@@ -132,7 +132,7 @@ def test_redacted_ids_stay_apart():
 def test_a_rule_for_the_sessions_id_covers_each_librarys_key(name):
     rules = Privacy(["session.id"], salt="a")
     trace = next(one for one in load_traces(RECORDED / f"{name}.otlp.jsonl") if one.session_id)
-    kept = rules.applied_to(trace.records)
+    kept = rules.applied_to(trace._records)
     assert Trace(kept).session_id == rules.pseudonym(trace.session_id)
     assert trace.session_id not in str(kept)
 

@@ -47,7 +47,7 @@ def has_events(records: Batch) -> bool:
 def results_in(trace: Trace) -> list[Result]:
     """The latest for each name and span. One of the root, or of no span, is of the whole trace."""
     latest: dict[tuple[str, str], Result] = {}
-    for event in sorted(_events(trace.records), key=_order):
+    for event in sorted(_events(trace._records), key=_order):
         span_id = event.span_id or _responder(trace, event.attributes.get(_RESPONSE_ID))
         result = _result(event, None if span_id == trace.root.span_id else span_id)
         latest[result.stage, result.span_id or ""] = result

@@ -78,5 +78,5 @@ def _with_screened_spans(privacy: Privacy, item: Item) -> Item:
 
 @lru_cache(maxsize=1)  # the items for a trace's spans come one after another
 def _screened_trace(privacy: Privacy, trace: Trace) -> Trace:
-    records = privacy.applied_to(trace.records)
-    return trace if records == trace.records else Trace(records)
+    records = privacy.applied_to(trace._records)
+    return trace if records == trace._records else Trace(records)

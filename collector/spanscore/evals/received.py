@@ -29,7 +29,7 @@ def add_scores(changes: Changes, traces: Iterable[Trace]) -> None:
     """Save these only together with the traces' extraction, and in place of `EARLIER_ROWS`."""
     any_found = False
     for trace in traces:
-        if has_events(trace.records) and (results := results_in(trace)):
+        if has_events(trace._records) and (results := results_in(trace)):
             any_found, item = True, Item.of(trace)
             changes.items.append(rows.item_row(RECEIVED, item))
             changes.scores += rows.score_rows(RECEIVED, _PACK, item, results)

@@ -23,7 +23,7 @@ class Gathered(NamedTuple):
 
 
 def gathered(traces: Iterable[Trace]) -> Iterator[Gathered]:
-    keyed = ((trace.session_id or trace.trace_id, trace.records) for trace in traces)
+    keyed = ((trace.session_id or trace.trace_id, trace._records) for trace in traces)
     for key, parts in regrouped(keyed):
         yield Gathered(key, Batch.joined(islice(parts, MAX_TRACES + 1)))
 

@@ -15,8 +15,8 @@ T = TypeVar("T")
 
 _ROWS: dict[str, Callable[[Trace], Sequence[Any]]] = {
     "traces": lambda trace: [rows.trace_row(trace)],
-    "spans": lambda trace: trace.records.spans,
-    "logs": lambda trace: trace.records.logs,
+    "spans": lambda trace: trace._records.spans,
+    "logs": lambda trace: trace._records.logs,
     "tool_calls": rows.tool_call_rows,
     "llm_calls": rows.llm_call_rows,
 }

@@ -38,6 +38,7 @@ class Trace:
     def __init__(self, batch: Batch) -> None:
         if not batch.spans:
             raise ValueError("a trace needs at least one span")
+        self._records = batch  # for spanscore alone: their form is no part of the public API
         self.records = batch
         self.trace_id = batch.spans[0].trace_id
 
@@ -46,14 +47,14 @@ class Trace:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Linked spans would make pickle recurse as deep as the tree.
-        return Trace, (self.records,)
+        return Trace, (self._records,)
 
     @lazy
     def _tree(self) -> Tree:
         logs: defaultdict[str | None, list[LogRecord]] = defaultdict(list)
-        for log in self.records.logs:
+        for log in self._records.logs:
             logs[log.span_id].append(log)
-        return Tree([Span(record, logs.get(record.span_id, ())) for record in self.records.spans])
+        return Tree([Span(record, logs.get(record.span_id, ())) for record in self._records.spans])
 
     @property
     def spans(self) -> Spans:

@@ -48,5 +48,5 @@ def test_a_trace_keeps_its_shape_and_loses_its_text(monkeypatch):
     monkeypatch.setenv("OPENINFERENCE_HIDE_INPUTS", "1")
     spans = agent("a secret"), tool(2, "search", {"q": "secret"}, **failing(message="secret"))
     item, _ = masker()(Scored(item_of(*spans), []))
-    assert "secret" not in repr(item.trace.records)
+    assert "secret" not in repr(item.trace._records)
     assert [(call.name, call.error) for call in item.trace.tool_calls] == [("search", True)]

@@ -60,7 +60,7 @@ def test_one_line_makes_an_agent_a_target(tmp_path, monkeypatch):
     for item in all_pass(write(tmp_path, COMMAND, code), "a", "b c"):
         parent = f"00-{item.trace.trace_id}-{item.trace.root.parent_span_id}-01"
         assert (tmp_path / item.id).read_text() == parent
-        assert [log.body for log in item.trace.records.logs] == ['"noted"']
+        assert [log.body for log in item.trace._records.logs] == ['"noted"']
 
 
 def test_spans_that_two_exporters_send_count_once(tmp_path):

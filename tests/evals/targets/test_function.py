@@ -206,7 +206,7 @@ LOSES_CONTEXT = """
 
 def test_spans_without_context_join_the_only_call_under_way(tmp_path):
     [item] = all_pass(write(tmp_path, FUNCTION, LOSES_CONTEXT.format(calls=1)), "look refund")
-    assert {span.trace_id for span in item.trace.records.spans} == {item.trace.trace_id}
+    assert {span.trace_id for span in item.trace._records.spans} == {item.trace.trace_id}
 
 
 def test_spans_that_may_be_another_items_are_never_guessed_at(tmp_path):

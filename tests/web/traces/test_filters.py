@@ -44,7 +44,7 @@ def store():
         Trace(Batch([span(1, trace=6, start=3000)])),
     ]
     changes = extraction(traces)
-    changes.adopt = Batch.joined(one.records for one in traces)
+    changes.adopt = Batch.joined(one._records for one in traces)
     with closing(LocalStore(None)) as store:
         store.save(changes)
         store.save(Changes(scores=[score(2, "tone", "failed")]))  # which the next replaces

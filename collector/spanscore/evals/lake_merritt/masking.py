@@ -116,5 +116,5 @@ def _masked_trace(trace: Trace, masker: _Masker) -> Trace:
             span = span._replace(events="[]", status_message=span.status_message and MASK)
         return span._replace(attributes=orjson.dumps(attributes).decode())
 
-    logs = [] if masker.parts else trace.records.logs
-    return Trace(Batch([masked(span) for span in trace.records.spans], logs))
+    logs = [] if masker.parts else trace._records.logs
+    return Trace(Batch([masked(span) for span in trace._records.spans], logs))

@@ -44,7 +44,7 @@ def generic_otel(
         if isinstance(trace, DataError):
             yield trace
             continue
-        in_file = (trace.span(record.span_id) for record in trace.records.spans)
+        in_file = (trace.span(record.span_id) for record in trace._records.spans)
         spans = [s for s in in_file if s and (not span_kind_filter or s.kind in span_kind_filter)]
         if not (text := as_text(_first(spans, input_field))):
             left_out += 1
@@ -120,6 +120,6 @@ def _value(span: Span, path: str) -> Any:
 
 
 def _otlp(trace: Trace) -> list[dict[str, Any]]:
-    [document] = json_documents(Batch(trace.records.spans))
+    [document] = json_documents(Batch(trace._records.spans))
     scopes = (scope for resource in document["resourceSpans"] for scope in resource["scopeSpans"])
     return [span for scope in scopes for span in scope["spans"]]

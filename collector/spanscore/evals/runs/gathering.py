@@ -46,7 +46,7 @@ class Gathering:
         )
         trace_paths, item_paths = reading.sort_out(self._pack, job.data)
         self.inputs += item_paths
-        traces = {one.trace_id: one.records for one in objects if isinstance(one, Trace)}
+        traces = {one.trace_id: one._records for one in objects if isinstance(one, Trace)}
         if trace_paths or traces:
             data.wanted.among([])  # a mistake in the condition shows before a large file is read
             data.read_traces = self._trace_reader(trace_paths, list(traces.values()))

@@ -39,7 +39,7 @@ class Recording:
 
     def latest(self) -> Trace | None:
         """Of the spans that have ended since it was last asked."""
-        records = trace.records if (trace := self.whole()) else Batch()
+        records = trace._records if (trace := self.whole()) else Batch()
         spans = [span for span in records.spans if span.span_id not in self._seen]
         logs = [log for log in records.logs if log.span_id not in self._seen]
         self._seen.update(span.span_id for span in spans)
