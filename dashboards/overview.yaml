@@ -48,12 +48,13 @@ panels:
         SELECT trace_id, first_seen, start_time, input, name FROM internal.traces SEMI JOIN (
           SELECT trace_id, start_time FROM shown_verdicts WHERE outcome IN ('failed', 'error')
           ORDER BY start_time DESC, trace_id LIMIT 6
-        ) USING (trace_id, start_time)
+        ) USING (trace_id, start_time) WHERE first_seen >= $first_seen
       ), latest AS (
         SELECT trace_id, coalesce(blamed_span_id, span_id) AS span_id, start_time, outcome,
           left(coalesce(nullif(input, ''), name), 200) AS title, left(reason, 300) AS note, stage
         FROM (
-          FROM internal.scores JOIN failing USING (first_seen, trace_id) WHERE newest
+          FROM internal.scores JOIN failing USING (first_seen, trace_id)
+          WHERE newest AND first_seen >= $first_seen
           UNION ALL BY NAME  -- a session's score shows on its last turn
           SELECT t.*, s.span_id, s.blamed_span_id, s.outcome, s.reason, s.stage
           FROM shown_sessions s JOIN shown_traces t USING (session_id)

@@ -66,14 +66,16 @@ panels:
       ), commits AS MATERIALIZED (  -- by these, the texts are found without a scan
         SELECT trace_id, revision, first_seen FROM latest
         JOIN internal.arrivals USING (trace_id) JOIN internal.traces USING (trace_id)
+        WHERE revision >= $first_seen AND first_seen >= $first_seen  -- and so in a lake
       )
       SELECT trace_id, span_id, latest.start_time, 'failed' AS outcome, c.name AS title,
         left(coalesce(nullif(s.status_message, ''), c.result), 300) AS note,
         c.duration_ms AS duration
-      FROM (FROM internal.tool_calls SEMI JOIN commits USING (first_seen, trace_id)) c
+      FROM (FROM internal.tool_calls SEMI JOIN commits USING (first_seen, trace_id)
+        WHERE first_seen >= $first_seen) c
       JOIN latest USING (trace_id, position)
-      LEFT JOIN (FROM internal.spans SEMI JOIN commits USING (revision, trace_id)) s
-        USING (trace_id, span_id)
+      LEFT JOIN (FROM internal.spans SEMI JOIN commits USING (revision, trace_id)
+        WHERE revision >= $first_seen) s USING (trace_id, span_id)
       ORDER BY latest.start_time DESC, trace_id, position
 
   - title: Slowest calls
@@ -85,9 +87,9 @@ panels:
         SELECT first_seen, trace_id, position, start_time FROM internal.traces JOIN (
           SELECT trace_id, position FROM shown_tool_calls WHERE duration_ms IS NOT NULL
           ORDER BY duration_ms DESC, trace_id, position LIMIT 6
-        ) USING (trace_id)
+        ) USING (trace_id) WHERE first_seen >= $first_seen
       )
       SELECT trace_id, span_id, start_time, name AS title, left(arguments::TEXT, 200) AS note,
         duration_ms AS duration
       FROM internal.tool_calls JOIN slowest USING (first_seen, trace_id, position)
-      ORDER BY duration_ms DESC, trace_id, position
+      WHERE first_seen >= $first_seen ORDER BY duration_ms DESC, trace_id, position

@@ -57,6 +57,7 @@ class _Owned(NamedTuple):
 
 def erase(store: Store, wanted: Erasure, *, dry_run: bool = False) -> Account:
     """If it is cut short, doing it again finds the rest."""
+    store.catch_up()
     named = [id_.lower() if _HEX_ID.fullmatch(id_) else id_ for id_ in _checked(wanted.trace_ids)]
     asked = [*_checked(wanted.session_ids), *_checked(wanted.user_ids)]
     forms = {id_: stored_forms(store, id_) for id_ in asked}

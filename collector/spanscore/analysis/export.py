@@ -19,6 +19,7 @@ class Export:
     """The traces that have these ids and pass the filter. With neither, all that is stored."""
 
     def __init__(self, store: Store, ids: Sequence[str], wanted: Filter) -> None:
+        store.catch_up()
         self._store = store
         self._everything = not ids and not any(wanted)
         self.trace_ids = self._all_ids() if self._everything else self._chosen_ids(ids, wanted)

@@ -87,7 +87,7 @@ def _serve(port: int, db: Location | None) -> None:
 
     async def show_off(store: Location) -> None:
         async with running(
-            ServerOptions(store, packs, port=port, grpc_port=None, notice=NOTICE)
+            ServerOptions(store, packs, port=port, grpc_port=None, notice=NOTICE, coordinator=True)
         ) as at:
             print(
                 f"spanscore is ready at {at.http}\n{NOTICE}\n\n"

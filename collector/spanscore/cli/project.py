@@ -6,8 +6,6 @@ import typer
 from spanscore.cli.backup import in_words
 from spanscore.cli.options import DEFAULT_DB, Db, Url
 from spanscore.cli.terminal import warn
-from spanscore.errors import SpanscoreError
-from spanscore.store.location import Lake
 
 app = typer.Typer(name="project", no_args_is_help=True, help="Move a whole store, as a folder.")
 
@@ -36,10 +34,5 @@ def import_(
     """Make a new store from an exported folder."""
     from spanscore.store.project import import_project
 
-    if isinstance(db, Lake):
-        raise SpanscoreError(
-            "A project is imported into a file. Do that with --db project.duckdb, and then run: "
-            f"spanscore copy {db}/ --db project.duckdb"
-        )
     contents = import_project(folder, db)
     warn(f"Imported {in_words(contents.rows)} into {db}.")

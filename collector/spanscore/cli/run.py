@@ -93,7 +93,7 @@ def run(
     from spanscore.evals.packs import Overrides
     from spanscore.evals.runs.job import Job, stored_job
     from spanscore.evals.runs.runner import Runner
-    from spanscore.store.sharing import open_store
+    from spanscore.store.sharing import exists, open_store
 
     paths = [*([Path(pack)] if scorer and pack else []), *(data or [])]
     fields = _pairs(field or [], "--field", "output=reply")
@@ -119,7 +119,7 @@ def run(
     _check_usage(job, resume, offline=offline)
     problems = Problems()
     with ExitStack() as parts:
-        create = not resume and bool(paths or db.exists() or names_its_data(job))
+        create = not resume and bool(paths or exists(db) or names_its_data(job))
         store = parts.enter_context(open_store(db, url, create=create))
         campaign = campaign_to_resume(store, resume) if resume else None
         job, resume = (campaign.job, None) if campaign else (job, resume)

@@ -22,7 +22,8 @@ from spanscore.cli.options import (
     seconds,
     store_size,
 )
-from spanscore.cli.terminal import one_line
+from spanscore.cli.terminal import warn
+from spanscore.store.location import Lake
 
 # The headings of the help, by the flag that each stands above.
 _HEADINGS = {
@@ -31,7 +32,14 @@ _HEADINGS = {
     "redact_key": "Privacy",
     "retain": "Retention",
     "forward": "Forwarding",
+    "coordinator": "Past one machine",
 }
+# The flags that a lake's other servers leave to its coordinator.
+_COORDINATORS = (
+    *("pack", "judge", "max-daily-cost", "max-daily-calls", "concurrency", "settle"),
+    *("trace-timeout", "scorer-timeout", "cluster", "trust-browser-packs"),
+    *("retain", "retain-plain", "forward", "forward-scores"),
+)
 
 
 class UnderHeadings(TyperCommand):
@@ -131,6 +139,10 @@ def serve(
     forward_scores: Annotated[
         list[str] | None, _option("URL", "Send scores there, as OTLP events.")
     ] = None,
+    coordinator: Annotated[
+        bool, typer.Option("--coordinator", help="Be the one server of a lake that scores.")
+    ] = False,
+    cluster: Annotated[str | None, _option("ADDRESS", "Score on this Dask cluster.")] = None,
 ) -> None:
     """Receive OTLP, score it live, and serve the pages.
 
@@ -143,20 +155,25 @@ def serve(
     import os
 
     from spanscore.analysis.forwarding import Forwarding
+    from spanscore.cli.greeting import greeting
     from spanscore.evals.live.driver import Limits
     from spanscore.evals.live.lanes import DEFAULT_PACK
     from spanscore.store.retention import Retention
     from spanscore.trace.privacy import Privacy
-    from spanscore.web.access.keyring import EXPORTERS_SETTING
     from spanscore.web.access.settings import Access
     from spanscore.web.options import ServerOptions
     from spanscore.web.server import running, until_signalled
 
+    only_collects = isinstance(db, Lake) and not coordinator
+    if only_collects and (
+        idle := [f"--{one}" for one in _COORDINATORS if settings.is_typed(ctx, one)]
+    ):
+        warn(f"Only the server with --coordinator heeds {', '.join(idle)}. This one does not.")
     with settings.naming_sources(ctx):
-        packs = load_packs(pack or [DEFAULT_PACK], judge=judge)
+        packs = [] if only_collects else load_packs(pack or [DEFAULT_PACK], judge=judge)
         daily = caps(Limits.daily_caps, max_daily_cost, max_daily_calls)
         limits = Limits(
-            settle, trace_timeout, scorer_timeout, concurrency or Limits.concurrency, daily
+            settle, trace_timeout, scorer_timeout, concurrency or Limits.concurrency, daily, cluster
         )
         options = ServerOptions(
             db,
@@ -179,42 +196,15 @@ def serve(
             ),
             retention=Retention(retain, retain_plain, max_size),
             forwarding=Forwarding(forward or (), forward_scores or ()),
+            coordinator=coordinator,
         )
 
     async def collect() -> None:
         async with running(options) as addresses:
-            names = one_line(", ".join(addresses.packs)) or "no pack"
-            access = options.access
-            public = access.public_origin and access.public_origin + access.prefix
-            header = f"  export {EXPORTERS_SETTING}\n" * (not access.keyring.is_open)
-            print(
-                f"spanscore is ready at {addresses.http}\n"
-                f"It keeps traces in {db}, and scores them with {names}.\n"
-                f"{_retention_in_words(retain, retain_plain, max_size)}\n"
-                f"{one_line(addresses.privacy)}\n{access.summary}\n"
-                f"{options.forwarding.describe()}\n"
-                "Point an agent at it:\n\n"
-                f"  export OTEL_EXPORTER_OTLP_ENDPOINT={public or addresses.http}\n"
-                f"  export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n{header}\n"
-                f"OTLP over gRPC goes to {addresses.grpc}. Ctrl-C stops the server.",
-                flush=True,
-            )
+            print(greeting(options, addresses), flush=True)
             await until_signalled()
 
     if not options.access.keyring.is_open:
         os.umask(0o077)  # a token is no use if the machine's other users can read the store
     with settings.naming_sources(ctx):
         asyncio.run(collect())
-
-
-def _retention_in_words(seconds: float | None, plain: float | None, size: int | None) -> str:
-    from pydantic import ByteSize
-
-    from spanscore.evals.durations import in_words
-
-    limits = [
-        seconds and in_words(seconds),
-        plain and f"{in_words(plain)} for plain traces",
-        size and f"up to {ByteSize(size).human_readable(decimal=True, separator=' ')}",
-    ]
-    return f"Retention: {'; '.join(limit for limit in limits if limit) or 'all is kept'}."

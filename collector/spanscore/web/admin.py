@@ -15,14 +15,14 @@ from starlette.routing import Route
 
 from spanscore.errors import SpanscoreError
 from spanscore.store import remote
-from spanscore.store.local import LocalStore
+from spanscore.store.direct import DirectStore
 
 MAX_BODY_BYTES = 1 << 30
 
 _CHUNK_BYTES = 8 << 20
 
 
-def route(store: LocalStore, instance: str) -> Route:
+def route(store: DirectStore, instance: str) -> Route:
     own_version = version("spanscore")
     headers = {remote.VERSION_HEADER: own_version}
 
@@ -59,7 +59,7 @@ def _until_hung_up(request: Request) -> Iterator[Future[None]]:
 
 
 def _answer(
-    store: LocalStore, method: str, body: bytes, abandoned: Future[None]
+    store: DirectStore, method: str, body: bytes, abandoned: Future[None]
 ) -> Iterator[bytes]:
     """A large answer waits on disk. Any error comes before its first byte is sent."""
     file = SpooledTemporaryFile(_CHUNK_BYTES)  # noqa: SIM115 (closed when it is dropped)

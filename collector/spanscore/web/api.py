@@ -6,6 +6,8 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from spanscore.analysis.labels.feedback import Feedback, save_feedback
+from spanscore.evals.labels.records import tasks_of
+from spanscore.evals.packs.task import Task
 from spanscore.store import results
 from spanscore.web.workbench import Workbench
 
@@ -51,7 +53,18 @@ def router(bench: Workbench) -> APIRouter:
     @api.post("/labels", status_code=204)
     def labels(feedback: Feedback) -> None:
         """Store what one of the agent's users said of a trace or a session."""
-        known = [task for pack in bench.scoring.packs for task in pack.tasks]
-        save_feedback(store, feedback, known)
+        save_feedback(store, feedback, _live_tasks(bench))
 
     return api
+
+
+def _live_tasks(bench: Workbench) -> list[Task]:
+    """With no coordinator to say which packs are live, the latest to have been come first."""
+    if bench.duties:
+        return [task for pack in bench.duties.scoring.packs for task in pack.tasks]
+    store, query = (
+        bench.store,
+        "SELECT run_id FROM runs WHERE live ORDER BY started_at DESC LIMIT 20",
+    )
+    run_ids = store.live_runs() or store.query(query)[0].to_pylist()
+    return [task for run_id in run_ids for task in tasks_of(store, run_id)]

@@ -1,5 +1,6 @@
 """Everything that the HTTP port serves, put together."""
 
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request
@@ -14,8 +15,8 @@ from starlette.types import ASGIApp
 
 from spanscore.errors import NotFound, SpanscoreError, StoreError
 from spanscore.otlp import http
-from spanscore.otlp.refusals import Cause, Refusal
-from spanscore.store.local import LocalStore
+from spanscore.otlp.refusals import RETRY_AFTER_SECONDS, Cause, Refusal
+from spanscore.store.direct import DirectStore
 from spanscore.web import admin, api, progress, stage_forms
 from spanscore.web.access import sign_in
 from spanscore.web.access.gate import Gate
@@ -25,6 +26,7 @@ from spanscore.web.alerts import routes as alerts
 from spanscore.web.calibration import routes as calibration
 from spanscore.web.console import routes as console
 from spanscore.web.dashboards import routes as dashboards
+from spanscore.web.elsewhere import to_coordinator
 from spanscore.web.evaluate import routes as evaluate
 from spanscore.web.guard import SameSiteGuard
 from spanscore.web.mounting import Mounted
@@ -35,16 +37,15 @@ from spanscore.web.review import routes as review
 from spanscore.web.runs import routes as runs
 from spanscore.web.settings import routes as settings
 from spanscore.web.traces import routes as traces
-from spanscore.web.workbench import Workbench
+from spanscore.web.workbench import ForCoordinator, Workbench
 
 MAX_API_BODY_BYTES = 2 << 20
 
-_AREAS = (
-    *(dashboards, alerts, traces, console, evaluate, progress, runs),
-    *(review, calibration, stage_forms, packs, settings),
-)
+_AREAS = (dashboards, alerts, traces, console, runs, review, calibration, stage_forms)
+_COORDINATORS_AREAS = (evaluate, progress, packs, settings)
 _STATUSES = {Forbidden: 403, NotFound: 404, StoreError: 503, SpanscoreError: 400}
 _TITLES = {403: "Only an admin can do that", 404: "Not found", 503: "The store is out of reach"}
+_RETRY = {"Retry-After": str(RETRY_AFTER_SECONDS)}
 _UNREADABLE_BODIES: dict[type, str] = {
     RecursionError: "The body is nested too deeply.",
     UnicodeDecodeError: "The body is not JSON in UTF-8.",
@@ -57,7 +58,7 @@ _WRONG_PATH = (
 
 
 def create_app(
-    bench: Workbench, store: LocalStore, registry: CollectorRegistry, instance: str
+    bench: Workbench, store: DirectStore, registry: CollectorRegistry, instance: str
 ) -> ASGIApp:
     intake, options = bench.intake, bench.options
     access, sessions = options.access, Sessions(options.access.keyring)
@@ -78,6 +79,9 @@ def create_app(
     app.include_router(sign_in.router(options, sessions), include_in_schema=False)
     for area in _AREAS:
         app.include_router(area.router(bench), include_in_schema=False)
+    on_duty = Depends(partial(Workbench.require_duties, bench))
+    for area in _COORDINATORS_AREAS:
+        app.include_router(area.router(bench), include_in_schema=False, dependencies=[on_duty])
     add_static_files(app)
 
     def refusal(request: Request, message: str, status: int) -> Response:
@@ -85,10 +89,16 @@ def create_app(
             return bench.problem(_TITLES.get(status, "That cannot be done"), message, status)
         return JSONResponse({"error": message}, status)
 
-    @app.get("/healthz", response_class=PlainTextResponse)
-    async def healthz() -> str:
+    @app.get(
+        "/healthz",
+        response_class=PlainTextResponse,
+        responses={503: {"description": "The store is a lake, and is out of reach."}},
+    )
+    async def healthz() -> Response:
         """200 once the collector accepts spans."""
-        return "ok"
+        if bench.lookout.outage:
+            return PlainTextResponse("The store is out of reach.", 503, _RETRY)
+        return PlainTextResponse("ok")
 
     @app.get(
         "/metrics",
@@ -103,7 +113,13 @@ def create_app(
     @app.exception_handler(SpanscoreError)
     def explain(request: Request, error: SpanscoreError) -> Response:
         status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
-        return refusal(request, str(error), status)
+        response = refusal(request, str(error), status)
+        response.headers.update(_RETRY if status == 503 else {})
+        return response
+
+    @app.exception_handler(ForCoordinator)
+    def refer(request: Request, error: ForCoordinator) -> Response:
+        return to_coordinator(bench, request)
 
     @app.exception_handler(404)
     @app.exception_handler(405)

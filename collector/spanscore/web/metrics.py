@@ -23,7 +23,7 @@ from spanscore.evals.result import OUTCOMES
 from spanscore.otlp.intake import Intake
 from spanscore.store import results
 from spanscore.store.api import MAIN_LANE
-from spanscore.store.local import LocalStore
+from spanscore.store.direct import DirectStore
 
 _QUERY_SECONDS = 2
 _LONGEST_CALL_NS = 3600 * 10**9
@@ -33,8 +33,9 @@ _RESULTS = ("answered", "cached", "error")
 
 
 def add_metrics(
-    registry: CollectorRegistry, store: LocalStore, scoring: LiveScoring, intake: Intake
+    registry: CollectorRegistry, store: DirectStore, scoring: LiveScoring | None, intake: Intake
 ) -> None:
+    """A lake's collector has no `scoring`, and leaves its figures to the coordinator."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
     ProcessCollector(registry=registry)
     about = "Requests that are being read, decoded or committed."
@@ -44,28 +45,38 @@ def add_metrics(
 
 
 class _Metrics(Collector):
-    def __init__(self, store: LocalStore, scoring: LiveScoring) -> None:
+    def __init__(self, store: DirectStore, scoring: LiveScoring | None) -> None:
         self._store, self._scoring, self._calls = store, scoring, _ModelCalls(store)
 
     def collect(self) -> Iterator[Metric]:
+        store, scoring = self._store, self._scoring
         try:
-            yield from self._backlog()
-            yield self._size()
-            self._calls.catch_up()
+            about = "Traces and sessions still to score."
+            yield GaugeMetricFamily("spanscore_backlog_traces", about, store.backlog())
+            if store.lake():
+                about = "1 if the lake has a coordinator."
+                yield GaugeMetricFamily(
+                    "spanscore_coordinator_up", about, bool(store.coordinator())
+                )
+            if scoring:
+                yield from self._lanes(scoring)
+                yield self._size()
+                self._calls.catch_up()
             readable = True
         except SpanscoreError:
             readable = False
         yield GaugeMetricFamily("spanscore_store_up", "1 if the store could be read.", readable)
-        yield from self._calls.totals()
-        yield self._scores()
+        if scoring:
+            yield from self._calls.totals()
+            yield _scores(scoring)
         yield _memory()
 
-    def _backlog(self) -> list[Metric]:
+    def _lanes(self, scoring: LiveScoring) -> list[Metric]:
         about = "Traces and sessions that wait in a lane."
         sizes = GaugeMetricFamily("spanscore_lane_backlog", about, labels=["lane"])
         about = "How long ago the oldest of those arrived."
         ages = GaugeMetricFamily("spanscore_lane_oldest_seconds", about, labels=["lane"])
-        names = self._lane_names()
+        names = _lane_names(scoring)
         waiting, oldest, now = Counter[str](), dict[str, float](), time.time()
         # What was hurried is dated 0.
         query = "SELECT lane, count(DISTINCT key), min(nullif(arrived_at, 0)) FROM internal.queue"
@@ -76,42 +87,38 @@ class _Metrics(Collector):
         for name in dict.fromkeys([*names.values(), *waiting]):
             sizes.add_metric([name], waiting[name])
             ages.add_metric([name], oldest.get(name, 0))
-        about = "Traces and sessions still to score."
-        total = GaugeMetricFamily("spanscore_backlog_traces", about, self._store.backlog())
-        return [total, sizes, ages]
-
-    def _lane_names(self) -> dict[str, str]:
-        """By pack, since a lane's key changes with each edit of it."""
-        packs = self._scoring.packs
-        named = {live_run_id(pack): pack.name for pack in packs}
-        names = {MAIN_LANE: "main"}
-        for lane in plan(packs)[1:]:
-            run_id, _, stage = lane.key.partition("/")
-            names[lane.key] = f"{named[run_id]}/{stage}"
-        return names
+        return [sizes, ages]
 
     def _size(self) -> Metric:
-        about = "The store's file, not counting its write-ahead log."
+        about = "The store's file, not counting its write-ahead log; or a lake's files."
         size = GaugeMetricFamily("spanscore_store_bytes", about, labels=["state"])
-        [[used, free]] = _rows(
-            self._store,
-            "SELECT block_size * used_blocks, block_size * free_blocks"
-            " FROM pragma_database_size() WHERE database_name = current_database()",
-        )
+        used, free = self._store.size()
         size.add_metric(["used"], used)
         size.add_metric(["free"], free)
         return size
 
-    def _scores(self) -> Metric:
-        about = "Live and received scores. A trace that is scored again counts again."
-        scores = CounterMetricFamily("spanscore_scores", about, labels=["pack", "stage", "outcome"])
-        # From zero, or Prometheus would not see a stage's first failure as an increase.
-        served = [(pack.name, stage.name) for pack in self._scoring.packs for stage in pack.stages]
-        outcomes = {stage: Counter[str]() for stage in served} | self._scoring.health.outcomes()
-        for stage, counts in outcomes.items():
-            for outcome in OUTCOMES:
-                scores.add_metric([*stage, outcome], counts[outcome])
-        return scores
+
+def _lane_names(scoring: LiveScoring) -> dict[str, str]:
+    """By pack, since a lane's key changes with each edit of it."""
+    packs = scoring.packs
+    named = {live_run_id(pack): pack.name for pack in packs}
+    names = {MAIN_LANE: "main"}
+    for lane in plan(packs)[1:]:
+        run_id, _, stage = lane.key.partition("/")
+        names[lane.key] = f"{named[run_id]}/{stage}"
+    return names
+
+
+def _scores(scoring: LiveScoring) -> Metric:
+    about = "Live and received scores. A trace that is scored again counts again."
+    scores = CounterMetricFamily("spanscore_scores", about, labels=["pack", "stage", "outcome"])
+    # From zero, or Prometheus would not see a stage's first failure as an increase.
+    served = [(pack.name, stage.name) for pack in scoring.packs for stage in pack.stages]
+    outcomes = {stage: Counter[str]() for stage in served} | scoring.health.outcomes()
+    for stage, counts in outcomes.items():
+        for outcome in OUTCOMES:
+            scores.add_metric([*stage, outcome], counts[outcome])
+    return scores
 
 
 class _ModelCalls:
@@ -120,7 +127,7 @@ class _ModelCalls:
     A call is stored some time after it starts, so the last hour's are counted afresh each time.
     """
 
-    def __init__(self, store: LocalStore) -> None:
+    def __init__(self, store: DirectStore) -> None:
         self._store, self._lock = store, threading.Lock()
         self._settled_until = time.time_ns()
         self._models: dict[str, None] = {}
@@ -181,5 +188,5 @@ def _memory() -> Metric:
     return GaugeMetricFamily("spanscore_memory_bytes", about, total)
 
 
-def _rows(store: LocalStore, query: str) -> list[list[Any]]:
+def _rows(store: DirectStore, query: str) -> list[list[Any]]:
     return results.rows(store.query(query, timeout=_QUERY_SECONDS))

@@ -45,6 +45,8 @@ def progress_of(bench: Workbench, run_id: str) -> Progress | None:
     """None for a run that is not from a browser. One that a restart cut short is `cancelled`."""
     if progress := bench.background.progress(run_id):
         return progress
+    if not bench.duties:  # only the coordinator knows whether it goes on
+        return None
     query = (
         "SELECT finished_at IS NOT NULL FROM runs"
         " WHERE run_id = $id AND (request ->> 'from_browser') = 'true'"

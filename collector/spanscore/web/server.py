@@ -2,32 +2,23 @@
 
 import asyncio
 import gc
-import logging
 import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry
 
-from spanscore.analysis.alerts.watcher import Watcher
-from spanscore.analysis.forwarding import Forwarder
-from spanscore.evals import reextraction
-from spanscore.evals.live.catalogue import Catalogue
 from spanscore.evals.live.lanes import live_packs
-from spanscore.evals.live.scoring import LiveScoring
-from spanscore.evals.live.settings import Settings
 from spanscore.evals.runs.background import Background
 from spanscore.otlp.intake import Intake
 from spanscore.store import sharing
-from spanscore.store.privacy import in_force
-from spanscore.store.retention import Sweeper
-from spanscore.store.screening import screened
 from spanscore.store.writer import Writer
 from spanscore.web import links
 from spanscore.web.app import create_app
 from spanscore.web.dashboards.vitals import Vitals
+from spanscore.web.duties import on_duty
 from spanscore.web.listening import (
     REQUEST_GRACE_SECONDS,
     grpc_receiver,
@@ -36,14 +27,11 @@ from spanscore.web.listening import (
     serving,
     url_at,
 )
+from spanscore.web.lookout import Lookout
 from spanscore.web.metrics import add_metrics
 from spanscore.web.options import ServerOptions
 from spanscore.web.tuning import tune_for_serving
 from spanscore.web.workbench import Workbench
-
-log = logging.getLogger(__name__)
-
-SCORING_GRACE_SECONDS = 4
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -51,69 +39,60 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 class Addresses(NamedTuple):
     http: str
     grpc: str | None
-    packs: list[str]  # that score what is sent there
+    coordinator: str | None  # of a lake, if one is alive
+    packs: list[str]  # that this server scores with
     privacy: str  # the rules in force, in words
 
 
 @asynccontextmanager
 async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
     """A collector that accepts spans for the length of the block."""
-    options.access.check_binding(options.host)
-    links.serve_under(options.access.prefix)
+    db, access, limits = options.db, options.access, options.limits
+    access.check_binding(options.host)
+    links.serve_under(access.prefix)
     tune_for_serving()
     async with AsyncExitStack() as parts:
-        if not options.db.exists():  # a start that fails should leave no empty store behind
+        if not sharing.exists(db):  # a start that fails should leave no empty store behind
             live_packs(options.packs)
             listen(options.host, options.port).close()
-        store = parts.enter_context(closing(sharing.hold(options.db)))
+        store = parts.enter_context(closing(sharing.hold(db)))
         store.settle_in()
         listener = parts.enter_context(listen(options.host, options.port))
         port = listener.getsockname()[1]
-        url = url_at(options, port)
-        instance = parts.enter_context(
-            sharing.announced(options.db, url, options.access.certificate)
-        )
-        if outdated := reextraction.advice(store):
-            log.warning(outdated)
-        privacy = in_force(store, options.privacy)
-        store.screen = partial(screened, privacy)
-        settings = Settings(store, confined=not options.trusts_browser_packs)
-        scoring = LiveScoring(store, options.limits, enabled=options.scores)
-        parts.callback(scoring.stop, SCORING_GRACE_SECONDS)
-        packs = Catalogue(store, scoring, options.packs, options.browser_overrides)
-        parts.callback(packs.close)
-        writer = parts.enter_context(closing(Writer(store)))
+        url, origin, instance = url_at(options, port), known_at(options, port), ""
+        if isinstance(db, Path):
+            instance = parts.enter_context(sharing.announced(db, url, access.certificate))
+        if options.has_duties:
+            parts.enter_context(store.coordinating(origin + access.prefix))
 
-        registry = CollectorRegistry()
-        parts.enter_context(closing(Sweeper(store, options.retention, registry)))
-        forwarder = parts.enter_context(closing(Forwarder(store, options.forwarding, registry)))
-        scoring.health.include(forwarder.warnings)
-        intake = Intake(
-            writer.commit,
-            registry=registry,
-            prepare=lambda batch: privacy.applied_to(forwarder.without_own_scores(batch)),
-        )
-        add_metrics(registry, store, scoring, intake)
+        registry, lookout, duties = CollectorRegistry(), Lookout(store, options.privacy), None
+        store.screen = lookout.screened
+        if options.has_duties:
+            duties = parts.enter_context(on_duty(store, options, registry, origin))
+        parts.enter_context(lookout.watching())
+
+        writer = parts.enter_context(closing(Writer(store)))
+        intake = Intake(writer.commit, registry=registry, prepare=lookout.admissible)
+        add_metrics(registry, store, duties.scoring if duties else None, intake)
         grpc_url = None
         if options.grpc_port is not None:
             grpc = await grpc_receiver(intake, options)
             parts.push_async_callback(grpc.stop, REQUEST_GRACE_SECONDS)
             grpc_url = url_at(options, grpc.port)
-        background = Background(
-            options.db, options.limits.daily_caps, options.limits.scorer_timeout
-        )
+
+        background = Background(db, limits.daily_caps, limits.scorer_timeout)
         vitals = parts.enter_context(closing(Vitals(intake.tally, store)))
-        alerts = Watcher(store, packs.live, partial(_address_of_alert, known_at(options, port)))
-        parts.callback(alerts.close)
-        bench = Workbench(
-            options, store, intake, scoring, background, vitals, packs, settings, alerts
-        )
+        bench = Workbench(options, store, intake, lookout, background, vitals, duties)
         app = create_app(bench, store, registry, instance)
         await parts.enter_async_context(serving(app, listener, options))
         parts.push_async_callback(asyncio.to_thread, background.close)  # while it can still save
         gc.freeze()  # what has been made so far stays, and need not be looked at again
         yield Addresses(
-            url, grpc_url, [pack.name for pack in scoring.packs], privacy.in_words(options.privacy)
+            url,
+            grpc_url,
+            lookout.coordinator.url if lookout.coordinator else None,
+            [pack.name for pack in duties.scoring.packs] if duties else [],
+            lookout.privacy.in_words(options.privacy),
         )
 
 
@@ -125,7 +104,3 @@ async def until_signalled() -> None:
     await signalled.wait()
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
-
-
-def _address_of_alert(base: str, trace_id: str | None) -> str:
-    return base + (links.url("/traces", trace_id) if trace_id else links.url("/alerts"))

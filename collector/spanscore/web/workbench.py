@@ -5,9 +5,8 @@ from typing import Any
 
 from fastapi.responses import HTMLResponse
 
-from spanscore.analysis.alerts.watcher import Watcher
+from spanscore.errors import SpanscoreError
 from spanscore.evals.live.catalogue import Catalogue
-from spanscore.evals.live.scoring import LiveScoring
 from spanscore.evals.live.settings import Settings
 from spanscore.evals.packs import Overrides
 from spanscore.evals.runs.background import Background
@@ -15,8 +14,14 @@ from spanscore.otlp.intake import Intake
 from spanscore.store.api import Store
 from spanscore.web.access.visitor import is_admin
 from spanscore.web.dashboards.vitals import Vitals
+from spanscore.web.duties import Duties
+from spanscore.web.lookout import Lookout
 from spanscore.web.options import ServerOptions
 from spanscore.web.rendering import render
+
+
+class ForCoordinator(SpanscoreError):
+    """One of a lake's collectors was asked for what only its coordinator has."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,24 @@ class Workbench:
     options: ServerOptions
     store: Store
     intake: Intake
-    scoring: LiveScoring
+    lookout: Lookout
     background: Background
     vitals: Vitals
-    packs: Catalogue
-    settings: Settings
-    alerts: Watcher
+    duties: Duties | None  # a lake's collector has none
+
+    def require_duties(self) -> Duties:
+        """The duties, for a page that cannot do without them."""
+        if self.duties is None:
+            raise ForCoordinator
+        return self.duties
+
+    @property
+    def packs(self) -> Catalogue:
+        return self.require_duties().packs
+
+    @property
+    def settings(self) -> Settings:
+        return self.require_duties().settings
 
     @property
     def overrides(self) -> Overrides:
@@ -41,7 +58,8 @@ class Workbench:
         return replace(self.options.browser_overrides, confined=True, without_sql=True)
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
-        return render(template, status, notice=self.options.notice, **context)
+        lookout = self.lookout if self.store.lake() else None
+        return render(template, status, notice=self.options.notice, lookout=lookout, **context)
 
     def problem(self, title: str, advice: str, status: int = 400) -> HTMLResponse:
         return self.page("problem.html", status, title=title, advice=advice)

@@ -21,7 +21,7 @@ _END = f"""{_START}
 _TRACES = f"""(
     SELECT trace_id AS unit, first_seen, trace_id, session_id, service, environment,
         {_START} AS began_ns, {_END} AS ended_ns, duration_ms, cost_usd, complete
-    FROM internal.traces) USING (unit, first_seen)"""
+    FROM internal.traces WHERE first_seen >= $first_seen) USING (unit, first_seen)"""
 _SESSIONS = f"""(
     SELECT coalesce(session_id, trace_id) AS unit, arg_max(trace_id, start_ns) AS trace_id,
         any_value(session_id) AS session_id, arg_min(service, start_ns) AS service,
@@ -65,8 +65,22 @@ class Traffic:
             "stages": as_list(self.stages),
             "counter": f"{self.pack.name}\n{self.rule.name}\n{self.only_stage or ''}\n",
         }
+        parameters["first_seen"] = self._first_seen(parameters)
         table = self.store.query(f"{self._with} {query}", parameters | more, timeout=120)
         return list(table.to_pylist())
+
+    def _first_seen(self, parameters: dict[str, Any]) -> int | None:
+        """Of the oldest trace with a new score. By it, a lake reads only its latest files."""
+        if not (self.live and self.store.lake() and self.noun == "trace"):
+            return 0
+        query = f"""SELECT min(first_seen) FROM internal.scores
+            WHERE scored_ns > $after::UBIGINT AND {self._of_runs}"""
+        first: int | None = self.store.query(query, parameters, timeout=120)[0][0].as_py()
+        return first
+
+    @property
+    def _of_runs(self) -> str:
+        return f"run_id IN {among('runs')}" if self.run_ids else "pack = $pack AND newest"
 
     @property
     def _with(self) -> str:
@@ -87,8 +101,8 @@ class Traffic:
             traffic AS (FROM all_traffic WHERE time_ns > $after)"""
 
     def _which_scores(self, unit: str) -> str:
-        runs = f"run_id IN {among('runs')}" if self.run_ids else "pack = $pack AND newest"
-        which = f"{runs} AND stage IN {among('stages')}"
+        which = f"{self._of_runs} AND stage IN {among('stages')}"
+        which += " AND first_seen >= $first_seen" * (self.noun == "trace")
         if not self.live:
             return which
         recent = f"{which} AND scored_ns > $after::UBIGINT"

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from operator import attrgetter
 
 from spanscore.analysis.alerts.courier import Courier
 from spanscore.analysis.alerts.keeper import Keeper
@@ -12,12 +11,10 @@ from spanscore.analysis.alerts.notices import Address
 from spanscore.errors import SpanscoreError
 from spanscore.evals.packs import Pack
 from spanscore.store.api import Store
-from spanscore.store.rows import AlertRow
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
-_FIRED = attrgetter("fired_ns")
 
 
 class Watcher:
@@ -35,13 +32,6 @@ class Watcher:
         self._closed.set()
         self._thread.join(2)  # a check that is cut short changes nothing
         self._keeper.courier.close()
-
-    def headlines(self, most: int) -> tuple[list[AlertRow], int]:
-        """Of the alerts that fire, the newest of each of `most` rules, and how many more do."""
-        firing = [list(monitor.memory.firing.values()) for monitor in self.monitors.values()]
-        newest = [max(alerts, key=_FIRED) for alerts in firing if alerts]
-        shown = sorted(newest, key=_FIRED, reverse=True)[:most]
-        return shown, sum(map(len, firing)) - len(shown)
 
     def undelivered(self) -> dict[str, str]:
         return self._keeper.courier.undelivered()

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from spanscore.analysis.browsing.filters import TraceFilter
+from spanscore.analysis.browsing.recency import widening
 from spanscore.evals.totals import OVERALL_SQL
 from spanscore.store.api import Store, among, as_list
 
@@ -44,20 +45,27 @@ def matching(
             store.query(f"FROM traces WHERE {alone}", max_rows=0, timeout=_TIMEOUT)
     sign, order = (">", "ASC") if after else ("<", "DESC")
     condition, parameters = wanted.condition(), wanted.parameters()
+    edge_time = None
     if edge := after or before:
         place = store.query(f"SELECT {_PLACE} FROM traces WHERE trace_id = $id", {"id": edge})
         if not place:
             return []
-        parameters |= {"edge": edge, "edge_time": place[0][0].as_py()}
+        parameters |= {"edge": edge, "edge_time": (edge_time := place[0][0].as_py())}
         condition += f" AND {_PLACE} {sign}= $edge_time"
         condition += f" AND ({_PLACE} != $edge_time OR trace_id {sign} $edge)"
-    nulls = "NULLS FIRST" if after else "NULLS LAST"
-    table = store.query(
-        f"SELECT trace_id FROM internal.traces WHERE {condition}"
-        f" ORDER BY start_time {order} {nulls}, trace_id {order} LIMIT {limit:d}",
-        parameters,
-        timeout=_TIMEOUT,
-    )
+    nulls, reaches = "NULLS LAST", widening(store, edge_time)
+    if after and edge_time:  # the edge bounds these, unless it has no time itself
+        nulls = "NULLS FIRST"
+        reaches = ["start_time >= $edge_time" if edge_time.timestamp() > 0 else "true"]
+    for within in reaches:
+        table = store.query(
+            f"SELECT trace_id FROM internal.traces WHERE {within} AND {condition}"
+            f" ORDER BY start_time {order} {nulls}, trace_id {order} LIMIT {limit:d}",
+            parameters,
+            timeout=_TIMEOUT,
+        )
+        if table.num_rows == limit:
+            break
     return list(table[0].to_pylist())
 
 
@@ -68,8 +76,14 @@ def described(store: Store, trace_ids: Sequence[str], wanted: TraceFilter) -> li
     parameters = wanted.parameters() | {"ids": as_list(trace_ids)}
     these = f"trace_id IN {among('ids')}"
     # Knowing where they lie spares the reading of every other trace's text.
-    query = "SELECT min(first_seen) AS first, max(first_seen) AS last FROM internal.traces"
-    parameters |= store.query(f"{query} WHERE {these}", parameters).to_pylist()[0]
+    query = "SELECT min(first_seen) AS first, max(first_seen) AS last, count(*) AS found"
+    for within in widening(store):
+        [place] = store.query(
+            f"{query} FROM internal.traces WHERE {within} AND {these}", parameters
+        ).to_pylist()
+        if place.pop("found") == len(trace_ids):
+            break
+    parameters |= place
     these += " AND first_seen BETWEEN $first AND $last"
     texts = ", ".join(
         f"left({name}, {_CHARACTERS}) AS {name}" for name in ("name", "input", "output", "service")

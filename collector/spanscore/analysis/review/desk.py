@@ -85,7 +85,12 @@ class Desk:
             progress, now = Progress(self._store, queue), time.monotonic()
             self._held = {key: held for key, held in self._held.items() if held[1] > now}
             own, _ = self._held.pop((queue.name, rater), (None, None))
-            held = [subject for (of, _), (subject, _) in self._held.items() if of == queue.name]
+            held = [
+                subject
+                for (of, holder), (subject, _) in self._held.items()
+                # They may have answered at another of a lake's servers.
+                if of == queue.name and not progress.has_seen(holder, subject)
+            ]
             for item in sorted(progress.open_to(rater), key=lambda one: one.about.subject != own):
                 if held.count(item.about.subject) < progress.places_left(item):
                     self._held[queue.name, rater] = item.about.subject, now + HOLD_SECONDS

@@ -47,13 +47,14 @@ class Progress:
     def places_left(self, item: Drawn) -> int:
         return max(0, self._queue.overlap - len(self.labelled.get(item.about.subject, ())))
 
+    def has_seen(self, rater: str, subject: str) -> bool:
+        return any(rater in raters.get(subject, ()) for raters in (self.labelled, self.skipped))
+
     def open_to(self, rater: str) -> list[Drawn]:
-        seen = (self.labelled, self.skipped)
         return [
             item
             for item in self._queue.items
-            if self.places_left(item)
-            and all(rater not in s.get(item.about.subject, ()) for s in seen)
+            if self.places_left(item) and not self.has_seen(rater, item.about.subject)
         ]
 
     def by_rater(self) -> dict[str, tuple[int, int]]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, Response
 
 from spanscore.evals.wording import counted
+from spanscore.store.location import Lake
 from spanscore.tokens import Role
 from spanscore.web.access.guesses import Guesses
 from spanscore.web.access.sessions import LIFE_SECONDS, Sessions
@@ -27,8 +28,8 @@ _WRONG = {
 
 
 def cookie_name(options: ServerOptions) -> str:
-    """A browser gives all the ports of a host the same cookies."""
-    return f"spanscore_session_{options.port}"
+    """A browser gives all the ports of a host the same cookies. A lake's servers share theirs."""
+    return f"spanscore_session_{'lake' if isinstance(options.db, Lake) else options.port}"
 
 
 def sign_in_page(status: int = 200, next: str = "", problem: str = "") -> Response:

@@ -30,7 +30,8 @@ def router(bench: Workbench) -> APIRouter:
 
     @pages.get("")
     def page() -> Response:
-        monitors = list(bench.alerts.monitors.values())
+        watcher = bench.duties.alerts if bench.duties else None
+        monitors = list(watcher.monitors.values()) if watcher else []
         watching = {(one.pack.name, one.rule.name): one for one in monitors}
         alerts = [
             _shown(alert, watching.get((alert["pack"], alert["name"])))
@@ -41,13 +42,14 @@ def router(bench: Workbench) -> APIRouter:
             firing=[one for one in alerts if not one["resolved_at"]],
             resolved=[one for one in alerts if one["resolved_at"]],
             rules=[(one, _watches(one.rule), list(_standings(one))) for one in monitors],
-            undelivered=bench.alerts.undelivered(),
+            undelivered=watcher.undelivered() if watcher else {},
+            watches_rules=bool(watcher),
             live=True,
         )
 
     @pages.post("/accept")
     def accept(alert: str) -> Response:
-        bench.alerts.accept(alert)
+        bench.require_duties().alerts.accept(alert)
         return redirect(url("/alerts"))
 
     return pages

@@ -15,7 +15,7 @@ SELECT {", ".join(FILTERS)}, content_gap, count(*) AS traces, CASE
     WHEN start_time IS NULL THEN 'untimed'
     WHEN start_time < $start OR start_time >= $end THEN 'outside'
     ELSE 'shown' END AS place
-FROM internal.traces GROUP BY ALL ORDER BY max(start_time) DESC"""
+FROM internal.traces WHERE first_seen >= $first_seen GROUP BY ALL ORDER BY max(start_time) DESC"""
 
 
 class Census(NamedTuple):
@@ -25,13 +25,16 @@ class Census(NamedTuple):
 
 
 def take_census(source: Source) -> Census:
-    groups: list[dict[str, Any]] = source.store.query(_GROUPS, source.scope.parameters).to_pylist()
+    """Of a lake, it takes in only what has arrived since the range began."""
+    groups: list[dict[str, Any]] = source.store.query(_GROUPS, source.parameters).to_pylist()
     counts = dict.fromkeys(("filtered", "plain", "untimed", "outside", "shown"), 0)
     gaps: dict[str, int] = {}
     for group in groups:
         counts[group["place"]] += group["traces"]
         if group["place"] == "shown" and (advice := group["content_gap"]):
             gaps[advice] = gaps.get(advice, 0) + group["traces"]
+    if source.store.lake():
+        counts["outside"] = 0
     choices = {}
     for name in FILTERS:
         seen = dict.fromkeys([source.scope.filters.get(name), *(group[name] for group in groups)])

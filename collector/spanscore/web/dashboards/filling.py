@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +22,10 @@ from spanscore.web.dashboards.vitals import Vitals
 MAX_ROWS = 1000
 TIMEOUT_SECONDS = 10
 _PANELS_AT_A_TIME = 2  # planning a query takes one core, and often longer than running it
+_LAST_NS = 2**63 - 1
+_FIRST_SEEN = "SELECT min(first_seen) FROM internal.traces WHERE start_time >= $start"
+_SESSION_SCORE = """SELECT 1 FROM internal.scores
+    WHERE revision >= $first_seen AND trace_id IS NULL AND session_id IS NOT NULL LIMIT 1"""
 
 _TYPES: dict[PanelType, Callable[[list[Record], Units, Scope], Any]] = {
     "figures": panels.figures,
@@ -51,13 +56,27 @@ class Source:
     scope: Scope
 
     def query(self, text: str, max_rows: int, timeout: float = TIMEOUT_SECONDS) -> pa.Table:
-        parameters = self.scope.parameters
+        parameters = self.parameters
         if takes(text, "intake"):
             parameters["intake"] = self.vitals.as_json(self.scope.range)
         if takes(text, "corrections"):
-            found = corrections(self.store, expanded(SCORES_OF_ALL), self.scope.parameters)
+            found = corrections(self.store, expanded(SCORES_OF_ALL), self.parameters)
             parameters["corrections"] = to_json(found).decode()
         return self.store.query(expanded(text), parameters, max_rows=max_rows, timeout=timeout)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.scope.parameters | self._bounds
+
+    @cached_property
+    def _bounds(self) -> dict[str, Any]:
+        """A lake reads fewer files by constants alone, never by a join. A file needs none."""
+        start_ns = min(max(int(self.scope.range.start.timestamp()), 0) * 10**9, _LAST_NS)
+        if not self.store.lake():
+            return {"start_ns": start_ns, "first_seen": 0, "has_sessions": True}
+        [[first]] = rows(self.store.query(_FIRST_SEEN, self.scope.parameters))
+        has_sessions = bool(self.store.query(_SESSION_SCORE, {"first_seen": first}))
+        return {"start_ns": start_ns, "first_seen": first, "has_sessions": has_sessions}
 
 
 def fill(dashboard: Dashboard, source: Source) -> list[FilledPanel]:

@@ -39,7 +39,8 @@ def _by_stage(traces: str) -> str:
 def _calls(table: str) -> str:
     """Joining on `first_seen` too spares reading the calls from outside the range."""
     return f"""SELECT c.* EXCLUDE (first_seen), start_time, {_BUCKET}
-        FROM internal.{table} c JOIN internal.traces USING (first_seen, trace_id) WHERE {_SHOWN}"""
+        FROM internal.{table} c JOIN internal.traces USING (first_seen, trace_id)
+        WHERE c.first_seen >= $first_seen AND {_SHOWN}"""
 
 
 _ALIKE = f"""SELECT tallies, {_OF}, count(*) AS traces, min(start_time) AS since
@@ -47,11 +48,11 @@ _ALIKE = f"""SELECT tallies, {_OF}, count(*) AS traces, min(start_time) AS since
 _QUERIES = {
     "shown_traces": f"SELECT {TRACE_COLUMNS}, {_BUCKET} FROM {_TRACES}",
     "shown_verdicts": f"SELECT {TRACE_COLUMNS}, {_BUCKET}, verdict AS outcome FROM {_TRACES}",
-    "shown_scores": f"{LATEST_SCORES} WHERE {_SHOWN}",
+    "shown_scores": f"{LATEST_SCORES} WHERE c.first_seen >= $first_seen AND {_SHOWN}",
     "shown_tool_calls": _calls("tool_calls"),
     "shown_llm_calls": _calls("llm_calls"),
     "shown_sessions": f"""
-        FROM scored_sessions WHERE {FILTERED} AND start_time < $end
+        FROM scored_sessions WHERE $has_sessions AND {FILTERED} AND start_time < $end
         AND start_time + to_milliseconds(coalesce(duration_ms, 0)) >= $start""",
     "shown_tallies": f"""
         SELECT pack, stage, start_time, {_OF}, {", ".join(COUNTED_AS)} FROM internal.traces

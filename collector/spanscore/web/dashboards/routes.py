@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import Response
 
+from spanscore.analysis.alerts.headlines import headlines
 from spanscore.evals.digests import digest
 from spanscore.web.console.addresses import console_url
 from spanscore.web.dashboards.catalogue import Catalogue, address_of, key_of
@@ -32,7 +33,7 @@ class View(NamedTuple):
 
 
 def router(bench: Workbench) -> APIRouter:
-    pages, store = APIRouter(), bench.store
+    pages, store, duties = APIRouter(), bench.store, bench.duties
     catalogue = Catalogue(store, bench.options.dashboards)
     snapshots = Snapshots[View]()
 
@@ -76,7 +77,8 @@ def router(bench: Workbench) -> APIRouter:
             "dashboards/dashboard.html",
             **view._asdict(),
             name=name,
-            alerts=bench.alerts,
+            headlines=headlines(store),
+            monitors=duties.alerts.monitors.values() if duties else (),
             dashboard=dashboard,
             dashboards=dashboards,
             edition=edition[:12],
@@ -88,7 +90,7 @@ def router(bench: Workbench) -> APIRouter:
             is_old=datetime.now(UTC) - view.taken > _OLD_ENOUGH_TO_SAY,
             key_of=key_of if name.startswith("saved-") and catalogue.saved.get(name) else None,
             unsettled=0 if view.census.counts["shown"] else store.unsettled(),
-            warnings=bench.scoring.health.warnings(),
+            warnings=duties.scoring.health.warnings() if duties else [],
             rejections=bench.intake.rejections(),
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple, get_args
 
+from spanscore.analysis.browsing.recency import widening
 from spanscore.store.api import Store
 from spanscore.store.views import OF_INTEREST
 from spanscore.web.dashboards.relations import FILTERED, FILTERS
@@ -66,7 +67,10 @@ def choose_range(
     """The range that one of RANGES stands for."""
     if name in _LENGTHS:
         return TimeRange.covering(now - _LENGTHS[name], now)
-    bursts = _bursts(store, now, filters or dict.fromkeys(FILTERS))
+    for within in ["true"] if name == "all" else widening(store):
+        bursts = _bursts(store, now, within, filters or dict.fromkeys(FILTERS))
+        if sum(burst.traces for burst in bursts if burst.first <= now + _CLOCK_SKEW) > 1:
+            break
     if not bursts:
         return TimeRange.covering(now - HOUR, now)
     if name == "all":
@@ -92,10 +96,13 @@ def _without_strays(bursts: Sequence[Burst]) -> Sequence[Burst]:
     return [burst for burst in _merged(bursts, longest_pause) if burst.traces > 1] or bursts
 
 
-def _bursts(store: Store, now: datetime, filters: Mapping[str, str | None]) -> list[Burst]:
+def _bursts(
+    store: Store, now: datetime, within: str, filters: Mapping[str, str | None]
+) -> list[Burst]:
     hours = store.query(
         f"""SELECT min(start_time) AS first, max(start_time) AS last, count(*) AS traces
-        FROM internal.traces WHERE start_time IS NOT NULL AND {FILTERED} AND {OF_INTEREST}
+        FROM internal.traces
+        WHERE {within} AND start_time IS NOT NULL AND {FILTERED} AND {OF_INTEREST}
         GROUP BY epoch_ms(start_time) // 3600000, start_time > $horizon ORDER BY first""",
         {"horizon": (now + _CLOCK_SKEW).isoformat(), **filters},
     )

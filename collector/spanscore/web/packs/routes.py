@@ -23,7 +23,6 @@ Name = Annotated[str, Form()]
 def router(bench: Workbench) -> APIRouter:
     pages = APIRouter()
     pages.include_router(editor.router(bench))
-    packs = bench.packs
 
     @pages.get("/packs")
     def all_packs() -> Response:
@@ -31,7 +30,7 @@ def router(bench: Workbench) -> APIRouter:
 
     @pages.get("/packs/{name:path}")
     def one_pack(name: str, version: str = "", save: bool = False) -> Response:
-        entry = packs.entries().get(name)
+        entry = bench.packs.entries().get(name)
         shown = next((v for v in entry.versions if v.version == version), None) if entry else None
         if not entry or (version and not shown):
             return bench.problem("Not found", "There is no such pack, or no such version.", 404)
@@ -43,25 +42,25 @@ def router(bench: Workbench) -> APIRouter:
     @pages.post("/packs/switch")
     def switch(name: Name, on: Annotated[bool, Form()], stay: Name = "") -> Response:
         try:
-            packs.switch(name, on=on)
+            bench.packs.switch(name, on=on)
         except PackError as error:
             return _list(bench, refusal=f"{name} cannot be switched on. {error}")
         return redirect(url("/packs", name) if stay else url("/packs"))
 
     @pages.post("/packs/restore")
     def restore(name: Name, version: Name) -> Response:
-        packs.restore(name, version)
+        bench.packs.restore(name, version)
         return redirect(url("/packs", name))
 
     @pages.post("/packs/delete")
     def delete(name: Name) -> Response:
-        packs.delete(name)
+        bench.packs.delete(name)
         return redirect(url("/packs"))
 
     @pages.post("/packs/score")
     def score_history(name: Name, days: Annotated[int, Form(ge=0, le=36_500)] = 0) -> Response:
         since = datetime.now(UTC) - timedelta(days) if days else None
-        return redirect(url("/runs", bench.background.start(packs.history_job(name, since))))
+        return redirect(url("/runs", bench.background.start(bench.packs.history_job(name, since))))
 
     return pages
 

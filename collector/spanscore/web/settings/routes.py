@@ -39,7 +39,6 @@ class Provider(NamedTuple):
 
 def router(bench: Workbench) -> APIRouter:
     pages = APIRouter()
-    settings = bench.settings
 
     def change(part: str, make: Callable[[], None], **kept: Any) -> Response:
         try:
@@ -56,15 +55,17 @@ def router(bench: Workbench) -> APIRouter:
     @pages.post("/settings/models")
     def models(judge_model: Typed = "", model: Typed = "", embedding_model: Typed = "") -> Response:
         names = dict(zip(_ROLES, (judge_model, model, embedding_model), strict=True))
-        return change("models", lambda: settings.set_defaults(names), chosen=names)
+        return change("models", lambda: bench.settings.set_defaults(names), chosen=names)
 
     @pages.post("/settings/key")
     def key(provider: Typed, key: Typed = "", forget: Typed = "") -> Response:
-        return change("keys", lambda: settings.set_key(provider, None if forget else key))
+        return change("keys", lambda: bench.settings.set_key(provider, None if forget else key))
 
     @pages.post("/settings/address")
     def address(provider: Typed, address: Typed = "", forget: Typed = "") -> Response:
-        return change("keys", lambda: settings.set_address(provider, None if forget else address))
+        return change(
+            "keys", lambda: bench.settings.set_address(provider, None if forget else address)
+        )
 
     @pages.post("/settings/test")
     def test(model: Typed = "", embedding: Annotated[bool, Form()] = False) -> Response:
@@ -72,7 +73,7 @@ def router(bench: Workbench) -> APIRouter:
         try:
             if not model.strip():
                 raise SpanscoreError("Name a model to try, like openai/gpt-4o-mini.")
-            settings.check_model(model)
+            bench.settings.check_model(model)
             reply = bench.background.call(try_model, model.strip(), embedding)
         except SpanscoreError as error:
             return _page(bench, errors={"test": str(error)}, **asked)

@@ -29,7 +29,7 @@ function update(page) {
   localiseTimes(page);
   const [main, freshMain] = [document, page].map((each) => each.querySelector("main"));
   if (main.id === freshMain.id) {
-    for (const part of main.querySelectorAll("[data-live]")) {
+    for (const part of document.querySelectorAll("[data-live]")) {
       const fresh = page.getElementById(part.id);
       if (fresh) updatePart(part, fresh);
     }
