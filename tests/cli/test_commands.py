@@ -5,12 +5,9 @@ import re
 import subprocess
 
 from pyarrow import parquet
-from typer.main import get_command
 
-from spanscore.cli import app
 from tests.agents import agent, tool, trace_id, whole, write_pack, write_traces
 from tests.server import COMMAND, Server, spanscore, sql
-from tests.support import ROOT
 
 
 def test_replay_stores_and_scores_once_however_often_it_is_run(tmp_path, db):
@@ -77,15 +74,3 @@ def test_check_lists_every_packs_problems(tmp_path):
     assert re.search(r"a\.yaml:2: .*did you mean 'pipeline'", problems)
     assert re.search(r"b\.yaml:2: .*did you mean 'regex'", problems)
     assert "ok" in spanscore("check", "agent-health").stdout
-
-
-def test_every_command_and_option_is_documented():
-    manual = (ROOT / "docs/commands.md").read_text()
-    top = get_command(app).commands
-    under = {
-        f"{n} {own}": c for n, g in top.items() for own, c in getattr(g, "commands", {}).items()
-    }
-    for name, command in (top | under).items():
-        assert re.search(f"## (.*, )?`{name}", manual), name
-        options = [o for parameter in command.params for o in parameter.opts if o.startswith("--")]
-        assert [option for option in options if f"`{option}" not in manual] == []

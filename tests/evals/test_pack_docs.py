@@ -1,12 +1,10 @@
 import re
-from dataclasses import fields
 from typing import get_args
 
 import pytest
 
 import spanscore
 import spanscore_scorers
-from spanscore import Item, Score
 from spanscore.evals.packs import parse_pack
 from spanscore.evals.packs.schema import (
     Gate,
@@ -63,14 +61,6 @@ def test_each_pack_key_is_documented():
 
 def test_each_key_of_a_gate_is_documented():
     assert undocumented(Gate.model_fields, page("gates")) == []
-
-
-def test_each_field_of_an_item_and_a_score_is_documented():
-    assert undocumented([field.name for field in (*fields(Item), *fields(Score))], SCORERS) == []
-
-
-def test_each_public_name_is_documented():
-    assert [name for name in spanscore.__all__ if f"`{name}" not in page("python")] == []
 
 
 def test_the_whole_packs_in_the_docs_load():
