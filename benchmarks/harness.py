@@ -90,7 +90,7 @@ def kill(process: psutil.Process) -> None:
 
 
 @contextmanager
-def serving(db: Path, *options: str) -> Iterator[Server]:
+def serving(db: Path | str, *options: str) -> Iterator[Server]:
     words = ["serve", "--db", str(db), "--port", "0", "--grpc-port", "0", *options]
     client = httpx.Client(timeout=60, trust_env=False)
     started = time.perf_counter()

@@ -16,6 +16,7 @@ from spanscore.store import schema
 from spanscore.store.api import MAIN_LANE, Changes
 from spanscore.store.lake import compaction, files, layout, log, reading, seat
 from spanscore.store.lake.store import LakeStore
+from spanscore.store.local import LocalStore
 from spanscore.store.location import Lake, location_of
 from spanscore.store.saved import Shelf
 from spanscore.trace.records import Batch
@@ -174,6 +175,32 @@ def test_a_window_or_a_trace_is_read_without_the_rest(another, monkeypatch, merg
         fetched.clear()
         assert len(read(another())) == found
         assert 0 < sum(fetched) <= 60
+
+
+def test_pruning_leaves_out_no_row_that_a_filter_wants(another, monkeypatch):
+    monkeypatch.setattr(files, "GROUP_BYTES", 1000)
+    monkeypatch.setattr(reading, "_SMALL_BYTES", 0)
+    rng, writer = random.Random(0), another()
+    times = [0, 1, START_NS, START_NS + 1000, START_NS + 999_000, START_NS + HOUR_NS, 2**64 - 1]
+    groups = [[0, 0], times[2:5], [0, *times[4:6]], [1, times[6]], times]
+    with closing(LocalStore(None)) as file:
+        for number, group in enumerate(groups):
+            batch = Batch(
+                [span(n + 1, trace=number + 1, start_ns=ns) for n, ns in enumerate(group)]
+            )
+            writer.ingest(batch), file.ingest(batch)
+        terms = [
+            f"start_time {sign} make_timestamptz({ns // 1000})"
+            for sign in ("<", "<=", "=", "<>", ">=", ">")
+            for ns in times
+        ]
+        terms += 9 * ["start_time IS NULL", "start_time IS NOT NULL", f"trace_id = '{trace_id(3)}'"]
+        reader = another()  # which goes by the log, and not by what it wrote
+        for _ in range(50):
+            where = rng.choice(["{}", "{} AND {}", "{} OR {}", "NOT ({} OR {})"])
+            where = where.format(*rng.sample(terms, 2))
+            query = f"SELECT trace_id, span_id FROM internal.spans WHERE {where} ORDER BY ALL"
+            assert rows(reader, query) == rows(file, query), where
 
 
 def test_there_is_one_coordinator_and_a_dead_one_is_waited_out(another, monkeypatch):

@@ -147,7 +147,8 @@ def _bounded(part: str) -> list[str]:
 
 
 def _bounds(column: pa.ChunkedArray) -> Bounds:
-    return Bounds(*pc.min_max(column).as_py().values(), column.null_count)
+    ends = pc.min_max(column).as_py()
+    return Bounds(ends["min"], ends["max"], column.null_count)
 
 
 def _rounded_up(value: Any) -> Any:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -30,7 +30,7 @@ _SMALL_BYTES = 128 << 10  # such a file is fetched and decoded whole
 _AT_A_TIME = 6  # requests, since each mostly waits
 _PARQUET = ds.ParquetFileFormat()
 
-Fetch = T | Callable[[], T]  # what is at hand, or the way to get it
+Fetch: TypeAlias = Callable[[], T] | T  # the way to get it, unless it is at hand
 
 
 class Reader:
@@ -165,7 +165,7 @@ class Reader:
             waiting.append(self.pool.submit(fetch) if callable(fetch) else fetch)
             if len(waiting) == _AT_A_TIME:
                 yield _result(waiting.popleft())
-        yield from map(_result, waiting)
+        yield from (_result(one) for one in waiting)
 
     def _get(self, key: Hashable) -> Any:
         with self._lock:
