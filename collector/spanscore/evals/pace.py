@@ -6,8 +6,6 @@ from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 
-_PIECE_SECONDS = 1.0
-
 
 class Cut(Protocol):
     def __call__(self, work: Sequence[T]) -> Iterator[Sequence[T]]: ...
@@ -16,12 +14,12 @@ class Cut(Protocol):
 class Pace:
     """The smallest piece still lets async scorers overlap."""
 
-    def __init__(self, smallest: int = 8, largest: int = 5_000) -> None:
+    def __init__(self, smallest: int = 8, largest: int = 5_000, seconds: float = 1.0) -> None:
         self.size = self._smallest = smallest
-        self._largest = largest
+        self._largest, self._seconds = largest, seconds
 
     def observe(self, count: int, seconds: float) -> None:
-        fits = int(count * _PIECE_SECONDS / max(seconds, 1e-3))
+        fits = int(count * self._seconds / max(seconds, 1e-3))
         self.size = max(self._smallest, min(fits, self.size * 8, self._largest))
 
     def slices(self, work: Sequence[T]) -> Iterator[Sequence[T]]:

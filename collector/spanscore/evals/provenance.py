@@ -25,30 +25,42 @@ _MOST_VALUES = 20
 _SAMPLING = ("temperature", "seed")
 
 
-class Provenance:
-    def __init__(self, pack: Pack) -> None:
-        self._pack = pack
-        self._git = git_state(pack.source.path.parent if pack.source.path else Path())
-        self._text = digest(by_content(Document(pack.text, pack.name).data, {}))
-        self._items = self._content = 0
-        self._agent: defaultdict[str, set[str]] = defaultdict(set)
-        self._reported: dict[str, list[str]] = {}  # the models that answered, by stage
+class Seen:
+    """What a manifest says of a run's items."""
 
-    def given(self, items: Iterable[Item]) -> None:
+    def __init__(self) -> None:
+        self.items = self.content = 0
+        self.agent: defaultdict[str, set[str]] = defaultdict(set)
+
+    def given(self, pack: Pack, items: Iterable[Item]) -> None:
         """Note items as they came, before a target answered them. Their order does not count."""
         for item in (item for item in items if not item.repeat):
-            output = None if self._pack.generation else item.output
+            output = None if pack.generation else item.output
             metadata = sorted(item.metadata.items(), key=lambda pair: str(pair[0]))
             texts = [item.id, item.input, output, item.expected_output, metadata]
-            self._content ^= int(digest(json.dumps(texts, default=str, skipkeys=True)), 16)
-            self._items += 1
+            self.content ^= int(digest(json.dumps(texts, default=str, skipkeys=True)), 16)
+            self.items += 1
 
     def answered(self, items: Iterable[Item]) -> None:
         """Note the models in their traces, and how each was sampled."""
         for call in (call for item in items if item.trace for call in item.trace.llm_calls):
             for name, value in {"model": call.model, **_sampling(call)}.items():
                 if value is not None and not call.error:
-                    self._agent[name].add(str(value))
+                    self.agent[name].add(str(value))
+
+    def merge(self, other: "Seen") -> None:
+        self.items += other.items
+        self.content ^= other.content
+        for name, values in other.agent.items():
+            self.agent[name] |= values
+
+
+class Provenance:
+    def __init__(self, pack: Pack) -> None:
+        self._pack = pack
+        self._git = git_state(pack.source.path.parent if pack.source.path else Path())
+        self._text = digest(by_content(Document(pack.text, pack.name).data, {}))
+        self._reported: dict[str, list[str]] = {}  # the models that answered, by stage
 
     def read_calls(self, store: Store, run_id: str) -> None:
         query = (
@@ -57,13 +69,13 @@ class Provenance:
         )
         self._reported = dict(map(tuple, results.rows(store.query(query, {"run": run_id}))))
 
-    def manifest(self) -> Manifest:
-        pack = self._pack
+    def manifest(self, seen: Seen | None = None) -> Manifest:
+        pack, seen = self._pack, seen or Seen()
         facts: dict[Axis, dict[str, Any]] = {
             "pack": {"name": pack.name, "version": pack.version, "text": self._text},
-            "data": {"items": self._items, "content": f"{self._content:016x}"},
+            "data": {"items": seen.items, "content": f"{seen.content:016x}"},
             "prompts": {name: digest(text) for name, text in self._prompts().items() if text},
-            "target": _brief(self._target()),
+            "target": _brief(self._target(seen)),
             "scoring": {f"stage {one.name}": _brief(self._scoring(one)) for one in pack.stages},
             "environment": environment(),
         }
@@ -81,7 +93,7 @@ class Provenance:
             "meta-prompt": meta.text if meta else None,
         }
 
-    def _target(self) -> dict[str, Any]:
+    def _target(self, seen: Seen) -> dict[str, Any]:
         if spec := self._pack.generation:
             model = spec.data_generator_llm
             return {
@@ -91,9 +103,9 @@ class Provenance:
                 "meta-prompting": spec.use_meta_prompting or None,
                 REPORTED: self._models_of(GENERATION),
             }
-        seen = {name: sorted(values)[:_MOST_VALUES] for name, values in self._agent.items()}
+        agent = {name: sorted(values)[:_MOST_VALUES] for name, values in seen.agent.items()}
         target = self._pack.target
-        return {**(target.facts if target else {}), REPORTED: seen or None}
+        return {**(target.facts if target else {}), REPORTED: agent or None}
 
     def _scoring(self, stage: Stage) -> dict[str, Any]:
         facts = {"config": {}, **stage.definition}

@@ -79,6 +79,18 @@ class Tally:
             if self._repeated:
                 self._by_item[result.stage][item_id, result.outcome] += 1
 
+    def merge(self, other: "Tally") -> None:
+        self._items.update(other._items)
+        for stage, outcomes in other._outcomes.items():
+            self._outcomes.setdefault(stage, Counter()).update(outcomes)
+        for stage, scores in other._scores.items():
+            self._scores.setdefault(stage, array("d")).extend(scores)
+        for counted, tries in other._by_item.items():
+            self._by_item[counted].update(tries)
+        self._lacked_evidence |= other._lacked_evidence
+        self.capped.update(other.capped)
+        self.capped_scores.update(other.capped_scores)
+
     def items(self) -> Totals:
         return self._totals(None, self._items)
 

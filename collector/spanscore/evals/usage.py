@@ -51,6 +51,13 @@ class Usage:
             if (tokens := getattr(took, name)) is not None:
                 self._tokens[name] += tokens
 
+    def merge(self, other: "Usage") -> None:
+        self.tries += other.tries
+        self.seconds += other.seconds
+        self.costs += other.costs
+        self._free += other._free
+        self._tokens.update(other._tokens)
+
     def to_dict(self) -> dict[str, Any]:
         seconds = sorted(self.seconds)
         return {

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.evals.concurrency import CONCURRENCY
@@ -18,21 +19,25 @@ from spanscore.evals.live.health import Health
 from spanscore.evals.live.lanes import Lane
 from spanscore.evals.live.shared_ledger import serve_ledger
 from spanscore.evals.live.succession import Succession
-from spanscore.evals.live.supervisor import Stopped, Supervisor
+from spanscore.evals.live.supervisor import InProcess, OnCluster, Stopped, Supervisor
 from spanscore.evals.pace import Pace
 from spanscore.evals.sessions import Gathered, read_stored
 from spanscore.evals.sources import in_pieces
 from spanscore.evals.supervision.inside import Parcel
 from spanscore.llm.budget import Caps
 from spanscore.store.api import Changes
-from spanscore.store.local import LocalStore
+from spanscore.store.direct import DirectStore
 from spanscore.trace.records import Batch
+
+if TYPE_CHECKING:
+    from spanscore.evals.cluster.connection import Cluster
 
 log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 0.05
 _RETRY_SECONDS = 2.0
 _MAX_PIECE = 500
+_MOST_AT_ONCE = 32  # each piece is held in memory until it is scored
 # A save costs much the same whatever its size, and holds up ingest. So after a piece, the next one
 # gathers for this long a trace: no time at all in light traffic, and up to a second in heavy.
 _GATHERING_SECONDS = 0.002
@@ -51,16 +56,17 @@ class Limits:
 
 
 class Driver:
-    """One thread waits for the lane's process, while another saves a piece and reads the next."""
+    """A thread waits for each piece being scored, while one more saves one and reads the next."""
 
     def __init__(
         self,
-        store: LocalStore,
+        store: DirectStore,
         lane: Lane,
         limits: Limits,
         ledger: StoreLedger | None,
         health: Health,
         succession: Succession,
+        cluster: "Cluster | None",
     ) -> None:
         self._succession = succession
         self._store, self.lane, self._limits = store, lane, limits
@@ -69,7 +75,11 @@ class Driver:
         if ledger and lane.calls_models:
             run_id, told = lane.shares[0].run_id, self._deferral.observe
             to_ledger = partial(serve_ledger, ledger, run_id=run_id, on_call=told)
-        self._supervisor = Supervisor(lane, limits.scorer_timeout, limits.concurrency, to_ledger)
+        self._supervisor: Supervisor = (
+            OnCluster(lane, limits.scorer_timeout, limits.concurrency, cluster)
+            if cluster and not lane.calls_models
+            else InProcess(lane, limits.scorer_timeout, limits.concurrency, to_ledger)
+        )
         # A session waits for its next turn as a trace does for its next span.
         self._settle = limits.settle if lane.is_main or lane.of_sessions else 0.0
         if lane.calls_models:
@@ -81,12 +91,10 @@ class Driver:
         self._gathering_until = 0.0
         self._draining = False
         self._stopped = threading.Event()
-        self._taking, self._scoring = threading.Lock(), threading.Lock()
-        self._threads = [
-            threading.Thread(target=self._run, name="lane", daemon=True) for _ in range(2)
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._taking, self._scoring = threading.Lock(), self._supervisor.turn
+        self._threads: list[threading.Thread] = []
+        with self._taking:
+            self._add_threads()
 
     def renew(self, environment: Mapping[str, str]) -> None:
         """If its keys have changed, start another process, once the piece in hand is scored."""
@@ -106,6 +114,12 @@ class Driver:
         with self._scoring:
             self._supervisor.close()
 
+    def _add_threads(self) -> None:
+        while len(self._threads) <= min(self._supervisor.width, _MOST_AT_ONCE):
+            thread = threading.Thread(target=self._run, name="lane", daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
     def _get_ready(self) -> None:
         with self._scoring, suppress(Stopped, SpanscoreError):  # reported when it is first needed
             self._supervisor.start()
@@ -120,6 +134,7 @@ class Driver:
                     piece = self._read(due)
                     taken = {key: due[key] for key, _ in piece}
                     self._taken.update(taken)
+                    self._add_threads()  # a cluster can grow
                 self._score(piece, taken)
                 self._last_problem = ""
             except Stopped:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Collection, Sequence
 
+from spanscore.evals.cluster import connect
 from spanscore.evals.ledger import DailyBudget, StoreLedger
 from spanscore.evals.live.driver import Driver, Limits
 from spanscore.evals.live.health import Health
@@ -12,7 +13,7 @@ from spanscore.evals.live.lanes import Lane, live_run, live_run_id, plan
 from spanscore.evals.live.succession import Succession
 from spanscore.evals.packs import Pack
 from spanscore.store.api import MAIN_LANE, Changes
-from spanscore.store.local import LocalStore
+from spanscore.store.direct import DirectStore
 
 _GRACE_SECONDS = 4.0  # for the calls under way when a pack is switched off
 _MOST_CACHED = 50_000  # each takes memory, and a server goes on for years
@@ -21,7 +22,7 @@ _MOST_CACHED = 50_000  # each takes memory, and a server goes on for years
 class LiveScoring:
     """It scores nothing until `serve` is first called, and never unless it is `enabled`."""
 
-    def __init__(self, store: LocalStore, limits: Limits, *, enabled: bool = True) -> None:
+    def __init__(self, store: DirectStore, limits: Limits, *, enabled: bool = True) -> None:
         self.packs: tuple[Pack, ...] = ()  # those that score new traffic now
         self.health = Health()
         self.enabled = enabled
@@ -31,6 +32,10 @@ class LiveScoring:
         self._drivers: dict[str, Driver] = {}
         self._retiring: set[str] = set()  # lanes that are kept until their backlog is scored
         self._lock = threading.RLock()
+        self._cluster = None
+        if enabled and limits.cluster:
+            self._cluster = connect(limits.cluster, patient=True)
+            self.health.include(self._cluster.warnings)
 
     def serve(self, packs: Sequence[Pack]) -> None:
         """Score with these from now on. They were loaded in the environment as it is now."""
@@ -57,6 +62,8 @@ class LiveScoring:
             self._end(sorted(self._drivers, key=lambda key: key != MAIN_LANE), grace)
             if self._ledger:
                 self._ledger.close()
+            if self._cluster:
+                self._cluster.close()
 
     def _change(self, packs: Sequence[Pack]) -> None:
         lanes = {lane.key: lane for lane in plan(packs)}
@@ -82,7 +89,15 @@ class LiveScoring:
         if lane.calls_models and not self._ledger:
             budget = DailyBudget(self._store, self._limits.daily_caps)
             self._ledger = StoreLedger(self._store, budget, most_cached=_MOST_CACHED)
-        return Driver(self._store, lane, self._limits, self._ledger, self.health, self._succession)
+        return Driver(
+            self._store,
+            lane,
+            self._limits,
+            self._ledger,
+            self.health,
+            self._succession,
+            self._cluster,
+        )
 
     def _end(self, keys: Collection[str], grace: float) -> None:
         deadline = time.monotonic() + grace

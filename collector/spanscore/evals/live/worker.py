@@ -9,7 +9,7 @@ from spanscore.evals.item import Item
 from spanscore.evals.live import work
 from spanscore.evals.live.lanes import Share, plan
 from spanscore.evals.live.shared_ledger import RemoteLedger
-from spanscore.evals.packs import PackSource, parse_pack
+from spanscore.evals.packs import Pack, PackSource, parse_pack
 from spanscore.evals.pipeline import Options
 from spanscore.evals.supervision.inside import Inside, Task, give_way
 from spanscore.llm.client import Client
@@ -23,13 +23,19 @@ class Setup(NamedTuple):
 
 
 def prepare(inside: Inside, setup: Setup) -> Callable[[Task], Changes]:
-    lanes = plan([parse_pack(*source) for source in setup.sources])
-    [lane] = [lane for lane in lanes if lane.key == setup.lane]
+    packs = [parse_pack(*source) for source in setup.sources]
+    return ready(setup.lane, setup.concurrency, inside, packs)
+
+
+def ready(
+    key: str, concurrency: int, inside: Inside, packs: list[Pack]
+) -> Callable[[Task], Changes]:
+    [lane] = [lane for lane in plan(packs) if lane.key == key]
     if lane.runs_users_code and not lane.calls_models:  # which mostly waits, but is slow to load
         give_way()
-    options = Options(concurrency=setup.concurrency, patient=True)
+    options = Options(concurrency=concurrency, patient=True)
     if inside.line:
-        client = Client(RemoteLedger(inside.line), concurrency=setup.concurrency)
+        client = Client(RemoteLedger(inside.line), concurrency=concurrency)
         options = replace(options, ask=client.ask)
         inside.beat_while(lambda: bool(client.busy))
     names = ((share.pack.name, stage.name) for share in lane.shares for stage in share.pack.stages)

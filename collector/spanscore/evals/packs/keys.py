@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
+LOGIN = re.compile(r"""(?<=://)[^/\s"']+(?=@)""")  # in an address
 
 _SECRET = r"(?:key|token|secret|password|auth|authorization|cookie)"
 _SECRET_NAME = re.compile(f"{_SECRET}$", re.IGNORECASE)
@@ -27,13 +28,17 @@ def keys_in(data: Any) -> list[str]:
 
 
 def without_keys(text: str, keys: Sequence[str]) -> str:
+    return LOGIN.sub("REDACTED", with_keys_replaced(text, keys, "REDACTED"))
+
+
+def with_keys_replaced(text: str, keys: Sequence[str], stand_in: str) -> str:
     """A short key goes only where it is one."""
-    text = _WEBHOOK_IN_A_COMMENT.sub(r"\1REDACTED", text)
+    text = _WEBHOOK_IN_A_COMMENT.sub(rf"\1{stand_in}", text)
     for key in sorted(filter(None, keys), key=len, reverse=True):  # one may begin with another
         is_plain = len(key) >= _SHORTEST_KEY or "://" in key
         before = "" if is_plain else rf"""(?i:{_SECRET})["']?[\s:=,]+["']?"""
-        text = re.sub(f"({before}){re.escape(key)}", r"\1REDACTED", text)
-    return re.sub(r"""(?<=://)[^/\s"']+(?=@)""", "REDACTED", text)
+        text = re.sub(f"({before}){re.escape(key)}", rf"\1{stand_in}", text)
+    return text
 
 
 def public(named: Mapping[str, Any]) -> dict[str, Any]:

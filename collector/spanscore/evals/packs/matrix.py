@@ -96,7 +96,8 @@ def _locate(document: Document, around: Surroundings, suite: Choice) -> Path | N
         document.problem(suite.place, "a suite is the name of one data file or folder")
         return None
     paths = [Path(os.path.normpath(folder / suite.value)) for folder in around.folders]
-    if not (found := next(filter(os.path.exists, paths), None)):
+    existing = (path for path in paths if around.files.recall("exists", path, os.path.exists))
+    if not (found := next(existing, None)):
         beside = [file.name for path in paths[:1] for file in path.parent.glob("*.*")]
         hint = suggestion(Path(suite.value).name, beside)
         mend = hint if hint.endswith("?") else "; the path starts at the pack"

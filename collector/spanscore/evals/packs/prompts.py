@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,7 @@ def read_registry(name: str, around: Surroundings) -> Registry:
         elif paths.setdefault(id_, (position, path))[0] != position:
             document.problem(("prompts", position), f"an earlier prompt also has the id {id_!r}")
 
-    root = _root(file, [path for _, path in paths.values()])
+    root = around.files.recall("root", file, partial(_root, paths=[p for _, p in paths.values()]))
     entries = {}
     for id_, (position, path) in paths.items():
         try:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -44,6 +45,7 @@ class Files:
     def __init__(self) -> None:
         self._digests: dict[Path, str] = {}
         self._loaded: dict[Path, Any] = {}
+        self._answers: dict[tuple[str, Path], Any] = {}
 
     @property
     def digests(self) -> list[str]:
@@ -51,6 +53,22 @@ class Files:
 
     def __iter__(self) -> Iterator[Path]:
         return iter(self._loaded)
+
+    def recall(self, question: str, path: Path, look: Callable[[Path], T]) -> T:
+        """What the disk said the first time, since another machine's would say otherwise."""
+        if (question, path) not in self._answers:
+            self._answers[question, path] = look(path)
+        answer: T = self._answers[question, path]
+        return answer
+
+    def edited(self, edit: Callable[[str], str]) -> "Files":
+        """A copy, with what `edit` makes of each text."""
+        other = copy(self)
+        other._loaded = {
+            file: edit(held) if isinstance(held, str) else held
+            for file, held in self._loaded.items()
+        }
+        return other
 
     def read_prompt(self, file: Path) -> str:
         """A prompt is the target's, so it is left out of the pack's own digests."""
@@ -88,7 +106,7 @@ class Surroundings:
         if not self.folders:
             raise PackError(f"{file} cannot be used, because this pack is not in a file")
         for path in (folder / file for folder in self.folders):
-            if path in self.files or os.path.isfile(path):  # noqa: PTH113 (Path's can raise)
+            if path in self.files or self.files.recall("is file", path, os.path.isfile):
                 return path
         hint = suggestion(file, other_choices) or "; the path starts at the pack"
         raise PackError(f"cannot read {self.folders[0] / file}: there is no such file{hint}")

@@ -45,7 +45,7 @@ def digests(folder: Path, function: str | None, command: Sequence[str]) -> dict[
             with suppress(SyntaxError, ValueError, RecursionError):
                 if file.suffix == ".py":
                     found[name] = code_digest(source)
-                    new = [one for one in _imported(file, source, roots) if one not in files]
+                    new = [one for one in imported_by(file, source, roots) if one not in files]
                     files += list(dict.fromkeys(new))[: _MOST_FILES - len(files)]
     return dict(sorted(found.items()))
 
@@ -65,7 +65,8 @@ def import_root(file: Path) -> Path:
     return next((up for up in file.parents if not _existing([up / "__init__.py"])), file.parent)
 
 
-def _imported(file: Path, source: bytes, roots: list[Path]) -> Iterator[Path]:
+def imported_by(file: Path, source: bytes, roots: list[Path]) -> Iterator[Path]:
+    """The files beside it, or under `roots`, that it imports anywhere in its code."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             for alias in node.names:

@@ -12,13 +12,16 @@ from spanscore.evals.packs import Pack
 from spanscore.evals.result import Scored
 from spanscore.evals.sessions import Gathered
 from spanscore.evals.sources import Filter, in_pieces
-from spanscore.store.api import Changes, Store, read_in_pieces
+from spanscore.store.api import Changes, Store, StoredTrace, read_in_pieces
 from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
 
 _NOT_ANSWERED = (
     "The target answers only the rows of a dataset, so traces were scored as they stand."
 )
+
+
+Read = Sequence[StoredTrace | Gathered]  # all of one kind
 
 
 class Piece(NamedTuple):
@@ -61,27 +64,28 @@ class Data:
     def pieces(self, cut: Cut) -> Iterator[Piece]:
         given = in_pieces(self.read_traces()) if self.read_traces else ()
         traces = (list(map(Trace, piece)) for piece in given)
+        if self.store and self.stored_ids:
+            for read in read_stored(self.pack, self.store, self.stored_keys()):
+                yield from (piece_of(self.pack, part) for part in cut(read))
         if self.pack.select.level == "session":
-            yield from self._sessions(self._stored_sessions(), cut)
-            yield from self._sessions(self._given_sessions(traces), cut)
+            for read in in_pieces(self._given_sessions(traces)):
+                yield from (piece_of(self.pack, part) for part in cut(read))
         else:
-            yield from self._stored(cut)
             for piece in traces:
                 for part in cut(self.wanted.among(piece)):
                     selected = scoring.select_traces(self.pack, part)
                     yield Piece(selected, self._adoption(part), len(part))
         yield from self._items(cut)
 
+    def stored_keys(self) -> Sequence[str]:
+        """The ids of the stored traces, or of their sessions if the pack scores those."""
+        if self.store and self.pack.select.level == "session":
+            return sessions.stored_keys(self.store, self.stored_ids)
+        return self.stored_ids
+
     def adoption_for(self, items: Iterable[Item]) -> Changes:
         traces = {item.trace.trace_id: item.trace for item in items if item.trace}
         return self._adoption(list(traces.values()))
-
-    def _stored(self, cut: Cut) -> Iterator[Piece]:
-        for piece in read_in_pieces(self.store, self.stored_ids) if self.store else ():
-            for part in cut([stored for stored in piece if stored.records.spans]):
-                selected = scoring.select_traces(self.pack, [Trace(s.records) for s in part])
-                changes = Changes(revisions={s.trace_id: s.revision for s in part})
-                yield Piece(selected, changes, len(part))
 
     def _items(self, cut: Cut) -> Iterator[Piece]:
         join = self.pack.references.join if self.pack.references else lambda item: item
@@ -89,11 +93,6 @@ class Data:
         for items in cut(tries):
             selected = [Scored(join(item), []) for item in items]
             yield Piece(selected, self.adoption_for(items), len(items))
-
-    def _stored_sessions(self) -> Iterable[Gathered]:
-        if not (self.store and self.stored_ids):
-            return ()
-        return sessions.read_stored(self.store, sessions.stored_keys(self.store, self.stored_ids))
 
     def _given_sessions(self, pieces: Iterable[list[Trace]]) -> Iterator[Gathered]:
         keys: set[str] = set()
@@ -108,15 +107,24 @@ class Data:
 
         return (session for session in sessions.gathered(traces()) if session.key in keys)
 
-    def _sessions(self, gathered: Iterable[Gathered], cut: Cut) -> Iterator[Piece]:
-        for read in in_pieces(gathered):
-            for part in cut(read):
-                size = sum(len(session.records.by_trace()) for session in part)
-                yield Piece(scoring.select_sessions(self.pack, part), Changes(), size)
-
     def _adoption(self, traces: Sequence[Trace]) -> Changes:
         if not (self.store and self.adopts):
             return Changes()
         changes = rows.extraction(traces)
         changes.adopt = Batch.joined(trace.records for trace in traces)
         return changes
+
+
+def read_stored(pack: Pack, store: Store, keys: Sequence[str]) -> Iterator[Read]:
+    if pack.select.level == "session":
+        return in_pieces(sessions.read_stored(store, keys))
+    return ([one for one in piece if one.records.spans] for piece in read_in_pieces(store, keys))
+
+
+def piece_of(pack: Pack, read: Read) -> Piece:
+    if gathered := [one for one in read if isinstance(one, Gathered)]:
+        size = sum(len(session.records.by_trace()) for session in gathered)
+        return Piece(scoring.select_sessions(pack, gathered), Changes(), size)
+    selected = scoring.select_traces(pack, [Trace(one.records) for one in read])
+    revisions = {one.trace_id: one.revision for one in read if isinstance(one, StoredTrace)}
+    return Piece(selected, Changes(revisions=revisions), len(read))

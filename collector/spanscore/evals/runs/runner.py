@@ -6,10 +6,12 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals import lake_merritt, rows
 from spanscore.evals.cache_file import CacheFile
+from spanscore.evals.cluster import connect
 from spanscore.evals.gates.gate import RunGate
 from spanscore.evals.item import Item
 from spanscore.evals.ledger import StoreLedger, run_budget
@@ -31,6 +33,9 @@ from spanscore.llm.client import Client
 from spanscore.store.api import Store
 from spanscore.store.rows import RunRow
 from spanscore.trace.trace import Trace
+
+if TYPE_CHECKING:
+    from spanscore.evals.cluster.connection import Cluster
 
 
 class Runner(ExitStack):
@@ -75,15 +80,21 @@ class Runner(ExitStack):
             self.callback(client.close)
             client.prepare(self.estimate.models)
             options = replace(options, ask=client.ask, ledger=self._ledger)
+        cluster = self._cluster()
         row = self._row()
         self._warnings += filter(None, [self._edited_in_place()])
         batch = BatchRun(pack, self._store, row, self._provenance, len(self.data.repeats))
         kept: list[Scored] = []
-        with closing(scored_pieces(self.data, options)) as pieces:
-            for piece, scored in pieces:
-                shown = batch.record(piece, scored)
-                kept += shown if keep else ()
-                advance(piece.size)
+        if cluster:
+            from spanscore.evals.cluster import run as on_cluster
+
+            on_cluster.score(cluster, self.data, options, batch, advance)
+        else:
+            with closing(scored_pieces(self.data, options)) as pieces:
+                for piece, scored in pieces:
+                    shown = batch.record(piece, scored)
+                    kept += shown if keep else ()
+                    advance(piece.size)
         if pack.calls_models:
             self._ledger.flush()
             self._provenance.read_calls(self._store, self.run_id)
@@ -97,6 +108,19 @@ class Runner(ExitStack):
         # Only now is it known which model really answered for the judge.
         self._gate.insist_on_same_scoring(measured.manifest)
         return run
+
+    def _cluster(self) -> "Cluster | None":
+        """Before the run is stored, so that a cluster which is away leaves none behind."""
+        if not self.job.cluster:
+            return None
+        if self.job.data or (self._pack.generation and not self._pack.has_target):
+            self._warnings.append(
+                "The cluster was not used: it scores stored traces as they stand, and no files."
+            )
+            return None
+        cluster = self.enter_context(closing(connect(self.job.cluster, patient=False)))
+        cluster.wait_for_workers()
+        return cluster
 
     def _row(self) -> RunRow:
         job = self.job

@@ -19,7 +19,7 @@ from spanscore.evals.result import Result, errored
 from spanscore.evals.supervision.batch_worker import Parcel, Work, prepare
 from spanscore.evals.supervision.calling import THREADS
 from spanscore.evals.supervision.inside import Call, Task
-from spanscore.evals.supervision.process import Fault, Stopped, Supervised
+from spanscore.evals.supervision.process import Fault, Stopped, Supervised, insist
 from spanscore.llm.calls import Purpose, Request
 
 _GRACE_SECONDS = 2.0
@@ -82,7 +82,7 @@ def _see_through(
 
     def score(numbers: Sequence[int]) -> None:
         try:
-            process.insist(partial(attempt, numbers), overlapping=work.concurrency > 1)
+            insist(partial(attempt, numbers), overlapping=work.concurrency > 1)
         except Fault as fault:
             if len(numbers) == 1:
                 reason = f"Reading the item {fault.what}."

@@ -1,6 +1,5 @@
 """The inside of a process that scores a command's items."""
 
-import asyncio
 import gc
 import threading
 import time
@@ -16,7 +15,6 @@ from spanscore.evals.pipeline import Options, score_items
 from spanscore.evals.result import Result
 from spanscore.evals.supervision.calling import Caller
 from spanscore.evals.supervision.inside import Inside, Partial, Task
-from spanscore.llm.calls import Purpose, Reply, Request
 
 Done = list[tuple[int, list[Result]]]
 
@@ -53,12 +51,7 @@ def prepare(inside: Inside, source: PackSource) -> Callable[[Task], Done]:
     pack, options = parse_pack(*source), Options()
     if inside.line:
         caller = Caller(inside.line)
-
-        async def ask(request: Request, purpose: Purpose) -> Reply:
-            reply: Reply = await asyncio.wrap_future(caller.call(request, purpose))
-            return reply
-
-        options = Options(ask=ask)
+        options = Options(ask=caller.answer)
         inside.beat_while(caller.is_waiting)
     gc.freeze()
     gc.set_threshold(50_000)

@@ -1,5 +1,6 @@
 """Calls from a scoring process to its parent, many at a time."""
 
+import asyncio
 import itertools
 import threading
 from concurrent.futures import Future
@@ -29,6 +30,9 @@ class Caller:
             self._waiting[number := next(self._numbers)] = answer
             self._line.send((number, *message))
         return answer
+
+    async def answer(self, *message: Any) -> Any:
+        return await asyncio.wrap_future(self.call(*message))
 
     def _receive(self) -> None:
         with suppress(EOFError, OSError):  # the parent has gone, and this process is about to

@@ -33,7 +33,7 @@ class Stopped(Exception):
 
 
 class Fault(Exception):
-    def __init__(self, what: str, call: Call | None, *, hung: bool) -> None:
+    def __init__(self, what: str, call: Call | None, *, hung: bool = False) -> None:
         self.what, self.call, self.hung = what, call, hung
 
 
@@ -97,26 +97,6 @@ class Supervised:
         while isinstance(answer := self._receive(self._timeout), Partial):
             hear(answer.done)
         return answer
-
-    def insist(self, attempt: Callable[[Mapping[Call, str], bool], T], overlapping: bool) -> T:
-        """Try again, without each call that breaks the process. Raises a Fault of no call's."""
-        broken: dict[Call, str] = {}
-        again = False
-        while True:
-            try:
-                return attempt(broken, again)
-            except Fault as fault:
-                # A process can be killed through no fault of the call.
-                if not again and (overlapping or not fault.hung):
-                    again = True
-                elif fault.call is None or fault.call in broken:
-                    raise
-                else:
-                    broken[fault.call] = fault.what
-                    stage, whole, _ = fault.call
-                    if sum(call[:2] == (stage, whole) for call in broken) >= _MOST_BROKEN_CALLS:
-                        often = f"{fault.what} on several spans, and was not called on the rest"
-                        broken[stage, whole, EVERY_ITEM] = often
 
     def close(self, grace: float = 0) -> None:
         """Within `grace` seconds, a process that is idle ends by itself."""
@@ -191,6 +171,27 @@ class Supervised:
         self.close()
         calls, stage, whole, item = self._heartbeat
         return Fault(what, (stage, whole, item) if calls else None, hung=hung)
+
+
+def insist(attempt: Callable[[Mapping[Call, str], bool], T], overlapping: bool) -> T:
+    """Try again, without each call that breaks the process. Raises a Fault of no call's."""
+    broken: dict[Call, str] = {}
+    again = False
+    while True:
+        try:
+            return attempt(broken, again)
+        except Fault as fault:
+            # A process can be killed through no fault of the call.
+            if not again and (overlapping or not fault.hung):
+                again = True
+            elif fault.call is None or fault.call in broken:
+                raise
+            else:
+                broken[fault.call] = fault.what
+                stage, whole, _ = fault.call
+                if sum(call[:2] == (stage, whole) for call in broken) >= _MOST_BROKEN_CALLS:
+                    often = f"{fault.what} on several spans, and was not called on the rest"
+                    broken[stage, whole, EVERY_ITEM] = often
 
 
 def _context(prepare: inside.Prepare) -> Any:
