@@ -159,7 +159,7 @@ def test_the_command_alone_calls_models_with_its_key_and_under_its_cap(cluster, 
         run, *_ = outcome(stores["file"], *words, expect=3)
     [stage] = run["stages"].values()
     assert (stage["passed"], stage["skipped"], len(model.requests)) == (40, 20, 40)
-    assert {request.headers["Authorization"] for request in model.requests} == {f"Bearer {key}"}
+    assert {request.headers["authorization"] for request in model.requests} == {f"Bearer {key}"}
     assert key.encode() not in pickle.dumps(Shipment.of([load_pack(pack)], print))
 
 

@@ -1,6 +1,7 @@
 """The inside of a process that scores partitions of a run's stored traces."""
 
 import gc
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -40,6 +41,7 @@ class Yield:
     changes: Changes = field(default_factory=Changes)
     kept: list[tuple[Parcel, list[Result]]] = field(default_factory=list)  # for aggregators
     size: int = 0  # in traces
+    seconds: float = 0.0  # that its extraction and scoring took
 
     def merge(self, other: "Yield") -> None:
         self.findings.merge(other.findings)
@@ -48,6 +50,7 @@ class Yield:
         self.changes.scores += other.changes.scores
         self.kept += other.kept
         self.size += other.size
+        self.seconds += other.seconds
 
     def scored(self) -> list[Scored]:
         return [Scored(parcel.opened(), results) for parcel, results in self.kept]
@@ -87,7 +90,9 @@ class _Scorer(ExitStack):
             read_stored(pack, self._lake, task.work) if self._lake else [task.work]
         )
         done = Yield(Findings(pack))
-        for piece in (piece_of(pack, read) for read in reads):
+        for read in reads:
+            started = time.monotonic()
+            piece = piece_of(pack, read)
             scored = self._scored(piece.selected, options)
             done.findings.add(pack, piece.selected, scored)
             done.changes.revisions |= piece.changes.revisions
@@ -96,6 +101,7 @@ class _Scorer(ExitStack):
             if pack.aggregators:
                 done.kept += [(Parcel.of(0, item), results) for item, results in scored]
             done.size += piece.size
+            done.seconds += time.monotonic() - started
         return done
 
     def _scored(self, selected: Sequence[Scored], options: Options) -> list[Scored]:

@@ -4,7 +4,7 @@ import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
@@ -21,7 +21,7 @@ from spanscore.evals.pipeline import Options
 from spanscore.evals.runs.batch import BatchRun
 from spanscore.evals.runs.data import Data, Read, read_stored
 from spanscore.evals.runs.findings import Findings
-from spanscore.evals.supervision.inside import Parcel, Task
+from spanscore.evals.supervision.inside import Call, Parcel, Task
 from spanscore.evals.supervision.process import Fault, insist
 from spanscore.store.privacy import in_force
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from spanscore.evals.cluster.connection import Cluster
 
 _LARGEST_PARTITION = 2_000
-_PARTITION_SECONDS = 10.0  # with its wait for a worker, which is about half of that
+_PARTITION_SECONDS = 4.0
 _MOST_UNDER_WAY = 512
 _IDLE_SECONDS = 10.0
 _UNTIMED_SECONDS = 600.0  # a process that shows no sign of life for this long is stopped anyway
@@ -62,14 +62,22 @@ def _yields(cluster: "Cluster", data: Data, options: Options) -> Generator[Yield
     pace = Pace(2 * options.concurrency, _LARGEST_PARTITION, _PARTITION_SECONDS)
 
     def see_through(work: Sequence[str] | Read) -> Yield:
-        parcel, started = Parcel(work), time.monotonic()
+        parcel, attempts = Parcel(work), 0
+
+        def attempt(broken: Mapping[Call, str], one_by_one: bool) -> Yield:
+            nonlocal attempts
+            attempts += 1
+            done: Yield = remote.attempt(Task(parcel, broken, one_by_one))
+            return done
+
         try:
-            done: Yield = insist(lambda *how: remote.attempt(Task(parcel, *how)), overlapping)
+            done = insist(attempt, overlapping)
         except Fault as fault:
             raise SpanscoreError(
                 f"A partition {fault.what}, through no scorer's fault. See the workers' logs."
             ) from None
-        pace.observe(len(work), time.monotonic() - started)
+        # Not by the clock: smaller partitions are no cure for a slow lake or a busy cluster.
+        pace.observe(len(work), done.seconds * attempts)
         return done
 
     with ExitStack() as opened:
