@@ -2,15 +2,13 @@
 
 import json
 import re
-import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 
 from spanscore.llm.calls import Misconfigured, ModelError, Unavailable
 from spanscore.llm.redaction import Redactor
 from spanscore.llm.routes import OLLAMA, Route
+from spanscore.retry_after import retry_after
 
 _LONGEST_QUOTE = 300
 
@@ -59,7 +57,7 @@ def failure_of(error: BaseException, sent: frozenset[str]) -> Failure:
         kinds = {kind.__name__ for kind in type(cause).__mro__}  # of httpx, and of its fork
         if "HTTPStatusError" in kinds:
             response = vars(cause)["response"]
-            status, wait = response.status_code, _retry_after(response.headers)
+            status, wait = response.status_code, retry_after(response.headers)
             return Failure(
                 response.text, status, wait, maybe_billed=status in (504, 524), sent=sent
             )
@@ -117,14 +115,3 @@ def _meaning(failure: Failure, route: Route) -> tuple[type[ModelError], str]:
         address = " and the address, which usually ends in /v1" if route.address else ""
         return Misconfigured, f"was not found. Check the name{address}."
     return ModelError, "refused the request."
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a Retry-After header asks for, given as a number or as a date."""
-    value = headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(value))
-    with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(value):
-            return max(0.0, mktime_tz(date) - time.time())
-    return None

@@ -1,11 +1,9 @@
 """One attempt at delivering one request, over HTTP or gRPC."""
 
 import os
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +17,7 @@ from google.rpc.status_pb2 import Status
 from spanscore.errors import SpanscoreError
 from spanscore.otlp.addresses import GRPC, THIS_MACHINE, shown
 from spanscore.otlp.signals import TRACES, Signal
+from spanscore.retry_after import retry_after
 
 _TIMEOUT_SECONDS = 30
 _RETRYABLE_STATUSES = (429, 502, 503, 504)
@@ -107,7 +106,7 @@ class HttpClient:
             raise Failure(
                 f"HTTP {reply.status_code} {reply.reason_phrase}: {said}".removesuffix(": "),
                 retryable=reply.status_code in _RETRYABLE_STATUSES,
-                retry_after=_seconds(reply.headers.get("retry-after", "")),
+                retry_after=retry_after(reply.headers) or 0,
                 no_such_signal=reply.status_code in (404, 405, 501),
                 status=reply.status_code,
             )
@@ -161,14 +160,6 @@ def _parsed(reply: httpx.Response, kind: Any) -> Any:
         return kind.FromString(reply.content)
     except (DecodeError, ParseError):
         return None
-
-
-def _seconds(retry_after: str) -> float:
-    with suppress(ValueError):
-        return float(retry_after)
-    with suppress(ValueError):
-        return parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return 0
 
 
 def _retry_delay(error: Any) -> float | None:
