@@ -200,3 +200,33 @@ def test_control_flow_that_is_recorded_as_an_error_can_be_told_by_its_type():
     raised = events(("exception", {"exception.type": "ParentCommand"}))
     found = trace(span(1), span(2, 1, status="ERROR", events=raised))
     assert (found.error, found.spans[1].error_type) == (False, "ParentCommand")
+
+
+def test_a_response_that_langchain_calls_incomplete_has_its_real_reason():
+    def reason(about):
+        reply = {"message": {"kwargs": {"content": "Once", "response_metadata": about}}}
+        sent = {
+            "llm.finish_reason": "incomplete",
+            "output.value": json.dumps({"generations": [[reply]]}),
+        }
+        return trace(chat(1, more=sent)).llm_calls[0].finish_reason
+
+    status = {"finish_reason": "incomplete"}
+    assert reason(status | {"incomplete_details": {"reason": "max_output_tokens"}}) == "length"
+    assert reason(status) is None
+
+
+def test_streams_of_openai_agents_give_cached_tokens_and_share_no_id():
+    usage = {
+        "input_tokens": 900,
+        "output_tokens": 9,
+        "input_tokens_details": {"cached_tokens": 512},
+    }
+    body = [{"id": "__fake_id__", "model": "gpt-4o-mini", "usage": usage}]
+    more = {"output.value": json.dumps(body)}
+    found = trace(span(1), chat(2, 1, more=more), chat(3, 1, more=more))
+    assert [call.cache_read_tokens for call in found.llm_calls] == [512, 512]
+
+
+def test_strands_is_no_provider():
+    assert trace(chat(1, more={"gen_ai.system": "strands-agents"})).llm_calls[0].provider is None

@@ -127,3 +127,8 @@ def test_litellms_one_request_may_not_be_all():
 
 def test_plain_spans_owe_no_content():
     assert trace(span(1, None, {"http.request.method": "GET"})).content_gap is None
+
+
+def test_a_failed_call_of_which_nothing_was_recorded_blames_no_setting():
+    found = trace(step("AGENT", 1), step("LLM", 2, 1, status="ERROR"))
+    assert "recorded nothing of the model call that failed" in found.content_gap

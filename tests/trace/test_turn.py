@@ -143,3 +143,17 @@ def test_a_code_agent_that_plans_first_and_answers_in_code():
         chat(2, sent=[says("user", "New task:\n2 + 2?")], reply=[code], start=20),
     )
     assert (found.input, found.output) == ("2 + 2?", "It is 4.")
+
+
+@pytest.mark.parametrize(
+    ("failed", "error"), [((), False), ((2,), True), ((6,), True), ((3, 4, 5), False)]
+)
+def test_a_workflow_of_openai_agents_fails_with_its_last_agent_or_call(failed, error):
+    kinds = {2: ("AGENT", 1), 3: ("TOOL", 2), 4: ("AGENT", 3), 5: ("LLM", 4), 6: ("LLM", 2)}
+    steps = [
+        step(kind, n, parent, start=n, status="ERROR" if n in failed else "OK")
+        for n, (kind, parent) in kinds.items()
+    ]
+    scope = '{"name":"openinference.instrumentation.openai_agents"}'
+    assert trace(agent(status="OK", scope=scope), *steps).error is error
+    assert trace(agent(status="OK"), *steps).error is False

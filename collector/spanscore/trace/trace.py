@@ -78,10 +78,19 @@ class Trace:
     def name(self) -> str:
         return self.root.name
 
-    @property
+    @lazy
     def error(self) -> bool:
         """Whether the root failed. A step that failed and was retried does not count."""
-        return self.root.failed
+        return self.root.failed or self._workflow_failed()
+
+    def _workflow_failed(self) -> bool:
+        """The OpenAI Agents SDK never fails its root, only the agent or the call it ended in."""
+        if "openai_agents" not in str(self.root.scope.get("name")):
+            return False
+        in_tools = self._tree.enclosing(frozenset({"TOOL"}))
+        own = [step for step in self.steps if step not in in_tools and step is not self.root]
+        last = {step.kind: step for step in own}
+        return any(last[kind].failed for kind in ("AGENT", "LLM") if kind in last)
 
     @property
     def complete(self) -> bool:

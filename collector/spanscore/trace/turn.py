@@ -60,6 +60,8 @@ class Turn:
         for span in speakers:
             if span.input is not None and not is_cut(span.input):
                 return self._said(_INPUT, span.input, span)
+        if first and first.error and not first.model and withheld.SIGN not in first.span.attributes:
+            return Said(None, first.span, gaps.NOTHING_OF_FAILED_CALL)
         return self._unknown(_INPUT, [*speakers, *(first._spans if first else ())])
 
     def _task_in(self, prompt: str) -> str:

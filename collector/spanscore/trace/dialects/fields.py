@@ -54,7 +54,8 @@ def _finish_reason(value: Any) -> str | None:
     if not isinstance(reason, str) or reason in ("", "[]", "unknown"):
         return None
     reason = reason.lower().replace("-", "_").removeprefix("finishreason.")
-    return _FINISH_REASONS.get(reason, reason)
+    # A status of OpenAI's Responses API, which keeps the reason apart.
+    return None if reason == "incomplete" else _FINISH_REASONS.get(reason, reason)
 
 
 def _messages(value: Any) -> list[Message] | None:
@@ -74,7 +75,13 @@ def _id(value: Any) -> str | None:
 
 
 def _provider(value: Any) -> str | None:
-    return name.lower() if (name := values.label(shown(value))) else None
+    name = (values.label(shown(value)) or "").lower()
+    return None if name in ("", "strands-agents") else name  # Strands gives its own name
+
+
+def _response_id(value: Any) -> str | None:
+    # The OpenAI Agents SDK gives this one to every reply of the Chat Completions API.
+    return None if value == "__fake_id__" else values.label(value)
 
 
 def _true(value: Any) -> bool | None:
@@ -97,7 +104,7 @@ PART_OF_REPLY = Field(_messages)  # one request for a tool, of perhaps several
 INSTRUCTIONS: Field[Any] = Field(shown)  # a system prompt that is kept apart: text or parts
 MODEL = Field(values.label)
 PROVIDER = Field(_provider)
-RESPONSE_ID = Field(values.label)
+RESPONSE_ID = Field(_response_id)
 FINISH_REASON = Field(_finish_reason)
 INPUT_TOKENS = Field(values.count)  # with those read from or written to a cache
 OUTPUT_TOKENS = Field(values.count)  # with reasoning

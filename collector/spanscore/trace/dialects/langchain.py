@@ -38,7 +38,7 @@ def finish_reasons(state: Any) -> dict[Hashable, str | None]:
     reasons = {}
     for reply in _replies(state):
         if isinstance(about := reply["response_metadata"], dict):
-            reason = first(about, *_REASON_KEYS) or dig(about, "incomplete_details", "reason")
+            reason = dig(about, "incomplete_details", "reason") or first(about, *_REASON_KEYS)
             key = reply_key(read_message("assistant", reply))
             reasons[key] = fields.FINISH_REASON.convert(reason)
     return reasons

@@ -29,7 +29,11 @@ def is_response(body: Any) -> bool:
 
 def _in_response(*places: Path | Callable[[Any], Any]) -> list[Source]:
     def find(span: Telemetry) -> Any:
-        if (body := span.output_body) is None or not is_response(body):
+        if (body := span.output_body) is None:
+            return None
+        if isinstance(body, list) and len(body) == 1:  # as the OpenAI Agents SDK keeps a stream
+            (body,) = body
+        if not is_response(body):
             return None
         found = (place(body) if callable(place) else dig(body, *place) for place in places)
         return next((value for value in found if value is not None), None)
@@ -88,6 +92,7 @@ DIALECT = Dialect(
             ("candidates", 0, "finish_reason"),
             ("candidates", 0, "finishReason"),
             ("incomplete_details", "reason"),
+            *_in_langchain("response_metadata", "incomplete_details", "reason"),
             ("stop_reason",),
             ("stopReason",),
             ("finish_reason",),
