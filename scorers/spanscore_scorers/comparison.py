@@ -68,7 +68,7 @@ class Comparison:
         if near := _nearest(self.missing, [call]):
             return Difference(near.text + more, call)
         again = " again" if any(wanted.name == call.name for wanted in self._wanted) else ""
-        place = f"at position {self._calls.index(call) + 1}"
+        place = f"at call {self._calls.index(call) + 1}"
         return Difference(f"{quoted(call.name)} was not expected{again}, {place}{more}", call)
 
     @cached_property
@@ -90,7 +90,7 @@ class Comparison:
             paired = self._fit(batch, done).paired
             done += len(paired)
             if left := [call for call in batch if call not in paired]:
-                place = f"at position {done + 1}"
+                place = f"at call {done + 1}"
                 if done == len(self._wanted):
                     text = f"{place}, expected no more calls and got {quoted(left[0].name)}"
                     return Difference(text, left[0])
@@ -100,7 +100,7 @@ class Comparison:
                 return Difference(f"{place}, {text}", left[0])
         if done < len(self._wanted):
             text = f"expected {_called(self._wanted[done])} and got no call"
-            return Difference(f"at position {done + 1}, {text}")
+            return Difference(f"at call {done + 1}, {text}")
         return None
 
     def _first_out_of_order(self) -> Difference | None:

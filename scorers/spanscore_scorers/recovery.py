@@ -67,4 +67,4 @@ def _is_made_up_for(call: ToolCall, stand_ins: Collection[str], later: set[str |
         return True
     offered = call.requested_by.tools if call.requested_by else None
     was_invented = offered is not None and all(tool.name != call.name for tool in offered)
-    return was_invented and any(name != scope.ANSWER_TOOL for name in later)
+    return was_invented and not all(map(scope.gives_answer, later))

@@ -19,6 +19,11 @@ NO_TOOL_CALLS = "There are no tool calls."
 ANSWER_TOOL = "final_answer"
 
 
+def gives_answer(tool: str | None) -> bool:
+    """Whether it only hands the answer over. pydantic-ai has one for each type of output."""
+    return tool in (ANSWER_TOOL, "final_result") or (tool or "").startswith("final_result_")
+
+
 def turns(item: Item) -> Sequence[Trace]:
     if item.trace is not None:
         return (item.trace,)

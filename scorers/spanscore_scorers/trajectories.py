@@ -65,20 +65,20 @@ def trajectory(
 ) -> Score:
     """The tool calls match the expected ones: the config's, else the item's `expected_tools`.
 
-    Repeats, failed calls, retries and sub-agents' calls count; `final_answer` counts only if it is
-    expected. Parallel calls may come in any order. The mode is `strict` unless a minimum is set.
-    It skips wherever something that was not captured could turn the verdict.
+    Repeats, failed calls, retries and sub-agents' calls count; `final_answer` and `final_result`
+    count only if expected. Parallel calls may come in any order. The mode is `strict` unless a
+    minimum is set. It skips wherever something that was not captured could turn the verdict.
     """
     if not scope.turns(item):
         return Score.skip(scope.NO_TRACE)
     if (reference := listed(item, "expected_tools") if expected is None else expected) is None:
         return Score.skip(_NO_REFERENCE)
     wanted = [one for one in wanted_calls(reference, arguments) if one.name not in exclude_tools]
-    left_out = {*exclude_tools, *{scope.ANSWER_TOOL}.difference(one.name for one in wanted)}
+    made = scope.tool_calls(item)
+    answering = {call.name for call in made if scope.gives_answer(call.name)}
+    left_out = {*exclude_tools, *answering.difference(one.name for one in wanted)}
     calls = [
-        call
-        for call in scope.tool_calls(item)
-        if call.name not in left_out and not (exclude_failed and call.error)
+        call for call in made if call.name not in left_out and not (exclude_failed and call.error)
     ]
     if mode is None and min_precision is None and min_recall is None:
         mode = "strict"

@@ -24,14 +24,14 @@ def test_a_repeated_call_lowers_precision_and_cannot_raise_recall():
     result = run("trajectory", calling("w1 w1 w1"), expected=[{"name": "w", "arguments": {"n": 1}}])
     assert (result.details["recall"], result.details["precision"]) == (1, 1 / 3)
     assert result.details["f1"] == 0.5
-    assert result.reason == "At position 2, expected no more calls and got 'w'."
+    assert result.reason == "At call 2, expected no more calls and got 'w'."
 
 
 def test_an_extra_call_fails_only_the_modes_that_forbid_one():
     assert outcomes(calling("w c"), ["w"]) == "fpfpf"
     result = run("trajectory", calling("w c"), expected=["w"], mode="unordered")
     assert (result.reason, result.blamed_span_id) == (
-        "'c' was not expected, at position 2.",
+        "'c' was not expected, at call 2.",
         span_id(3),
     )
 
@@ -40,7 +40,7 @@ def test_an_extra_call_fails_only_the_modes_that_forbid_one():
 def test_a_wrong_order_names_the_position(mode):
     result = run("trajectory", calling("A A B"), expected=["A", "B", "A"], mode=mode)
     assert (result.outcome, result.blamed_span_id) == ("failed", span_id(3))
-    assert "t position 2, expected 'B' and got 'A'." in result.reason
+    assert "t call 2, expected 'B' and got 'A'." in result.reason
 
 
 @pytest.mark.parametrize(
@@ -198,3 +198,9 @@ def test_it_agrees_with_brute_force(wanted, replies):
     scores = {mode: trajectory(item, expected=expected, mode=mode) for mode in MODES}
     assert {mode: score.passed for mode, score in scores.items()} == truth
     assert len(scores["strict"].details["missing"]) == len(wanted) - pairs
+
+
+@pytest.mark.parametrize("answer", ["final_result", "final_result_Status"])
+def test_the_output_tool_of_pydantic_ai_counts_only_if_it_is_expected(answer):
+    item = item_of(agent(), reply(2, ("look", {})), reply(3, (answer, {})))
+    assert outcomes(item, ["look"]) == outcomes(item, ["look", answer]) == "ppppp"

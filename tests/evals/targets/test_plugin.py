@@ -103,7 +103,7 @@ def test_each_test_passes_or_fails_with_its_reason(failures):
         "test_misspelt": "did you mean expected_tools?",
         "test_no_pack": "absent.yaml",
         "test_unnamed_pack": "Name one pack",
-        "test_fixture_fails": "At position 1, expected 'look' and got 'refund'.",
+        "test_fixture_fails": "At call 1, expected 'look' and got 'refund'.",
     }
     assert {name: text for name, text in failures.items() if text and name not in told} == {}
     assert {name: failures[name] for name in told if told[name] not in failures[name]} == {}
