@@ -44,6 +44,7 @@ def run_campaign(
     from spanscore.analysis.campaign import campaign_report, plan_report
     from spanscore.analysis.reports.files import check_reports
     from spanscore.evals.campaigns import CampaignRunner, stored_campaign
+    from spanscore.llm.client import check_names
 
     problems = Problems()
     resumed = stored_campaign(store, campaign_id) if campaign_id else None
@@ -58,6 +59,8 @@ def run_campaign(
         if not dry_run:
             _carry_out(runner, agreed=agreed)
     if dry_run:
+        if not job.offline:
+            check_names(model for due in runner.due for model in due.estimate.models)
         deliver(plan_report(runner), as_json=as_json)
         if not as_json:
             print(f"\nEstimate: {in_words(runner.estimate)}")

@@ -93,6 +93,7 @@ def run(
     from spanscore.evals.packs import Overrides
     from spanscore.evals.runs.job import Job, stored_job
     from spanscore.evals.runs.runner import Runner
+    from spanscore.llm.client import check_names
     from spanscore.store.sharing import exists, open_store
 
     paths = [*([Path(pack)] if scorer and pack else []), *(data or [])]
@@ -168,6 +169,8 @@ def run(
             files.check([db, *runner.inputs])
             estimate = runner.estimate if dry_run else None
             result = None if dry_run else carry_out(runner, agreed=agreed)
+        if estimate and not job.offline:
+            check_names(estimate.models)
         if estimate and json:
             print(json_.dumps(dry_run_as_dict(estimate), indent=2))
         elif estimate:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from spanscore.errors import DataError, refuse
+from spanscore.errors import DataError, PackError, refuse
 from spanscore.evals.item import Item
 from spanscore.evals.ledger import DEFAULT_CAPS
 from spanscore.evals.packs import Overrides
@@ -61,6 +61,11 @@ def evaluate(
     The options are those of `spanscore run`. Nothing is stored unless `db` names a store. Items
     without an id are numbered from 1.
     """
+    if not isinstance(pack, str | os.PathLike):
+        raise PackError(
+            f"evaluate takes a pack's path or a built-in's name, not {type(pack).__name__}."
+            " A pack names a scorer of your own as FILE.py:FUNCTION."
+        )
     given = [data] if isinstance(data, str | os.PathLike | Trace | Item) else list(data)
     if odd := [one for one in given if not isinstance(one, str | os.PathLike | Trace | Item)]:
         raise DataError(f"evaluate takes files, traces and items, not {type(odd[0]).__name__}.")

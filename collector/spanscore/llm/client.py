@@ -20,6 +20,7 @@ from spanscore.llm.calls import (
     Reply,
     Request,
 )
+from spanscore.llm.known_providers import KNOWN
 from spanscore.llm.lane import MISCONFIGURED_FOR, Lane
 from spanscore.llm.mock import scripted
 from spanscore.llm.routes import LOCAL, Route, route_of
@@ -142,6 +143,15 @@ class Client:
                     self._unloadable[route] = str(error), monotonic() + MISCONFIGURED_FOR
                     raise
             return self._backends[route], estimate(request)
+
+
+def check_names(models: Iterable[Model]) -> None:
+    """Raises Misconfigured if one has no provider. It needs no key, and seldom litellm."""
+    for route in (route_of(model) for model in models if model.name != MOCK):
+        if route.provider not in (*KNOWN, LOCAL) or not route.name:
+            from spanscore.llm.provider import with_provider
+
+            with_provider(route)
 
 
 def _backend(route: Route) -> Backend:

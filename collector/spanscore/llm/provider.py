@@ -49,7 +49,7 @@ class Provider:
     """A model that litellm reaches. Raises Misconfigured for what can be told without a call."""
 
     def __init__(self, route: Route) -> None:
-        self.route = route = _with_provider(route)
+        self.route = route = with_provider(route)
         _check_address(route)
         self._target = _ollama(route) if route.provider == OLLAMA else _target(route)
         prices = litellm.model_cost
@@ -126,7 +126,7 @@ def _is_strict(schema: Any) -> bool:
     return not schema.keys() & {"allOf", "oneOf", "not"} and _is_strict(list(schema.values()))
 
 
-def _with_provider(route: Route) -> Route:
+def with_provider(route: Route) -> Route:
     name = f"{route.provider}/{route.name}".removeprefix("/")
     if not route.name:
         raise Misconfigured(f"'{name}' names no model. Write one as openai/gpt-4o-mini.")
