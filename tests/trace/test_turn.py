@@ -157,3 +157,23 @@ def test_a_workflow_of_openai_agents_fails_with_its_last_agent_or_call(failed, e
     scope = '{"name":"openinference.instrumentation.openai_agents"}'
     assert trace(agent(status="OK", scope=scope), *steps).error is error
     assert trace(agent(status="OK"), *steps).error is False
+
+
+def test_a_workflow_of_openai_agents_that_ends_at_a_tool_may_have_answered():
+    scope = '{"name":"openinference.instrumentation.openai_agents"}'
+    steps = chat(2, 1, reply=[asks("look", {})], scope=scope), tool(3, 1, "look", start=20)
+    assert "ended at a tool" in trace(agent(scope=scope), *steps).output_gap
+    stopped = step("CHAIN", 4, 1, status="ERROR")
+    assert trace(agent(scope=scope), *steps, stopped).output_gap is None
+
+
+def test_calls_that_wait_for_approval_are_no_answer():
+    waiting = json.dumps({"calls": [], "approvals": [{"tool_name": "pay", "tool_call_id": "c"}]})
+    found = trace(agent(waiting), chat(2, 1, reply=[asks("pay", {}, "c")]))
+    assert (found.output, "paused" in found.output_gap) == (None, True)
+
+
+def test_a_structured_response_of_langchain_is_the_answer():
+    state = json.dumps({"messages": [], "structured_response": "shipped=True"})
+    found = trace(agent(state), chat(2, 1, reply=[asks("Status", {"shipped": True})]))
+    assert json.loads(found.output) == {"shipped": True}

@@ -8,7 +8,8 @@ from spanscore.trace.dialects import capture_setting
 GOES_ON = "The last reply asks for a tool, so the turn goes on in another trace."
 ROOT_LOST = "The trace's root span has not arrived, so its end is unknown."
 PAUSED = "The run paused for input, so the turn goes on in another trace."
-UNFINISHED = (GOES_ON, ROOT_LOST, PAUSED)  # no setting mends these
+ENDS_AT_TOOL = "The run ended at a tool: it waits for approval, or the tool's result is its answer."
+UNFINISHED = (GOES_ON, ROOT_LOST, PAUSED, ENDS_AT_TOOL)  # no setting mends these
 NOTHING_OF_FAILED_CALL = (
     "The input was not captured, since the library recorded nothing of the model call that failed."
     " Set input.value on a span around the run."

@@ -23,6 +23,7 @@ from spanscore.trace.span import Span, milliseconds, time_of
 from spanscore.trace.tree import Tree
 from spanscore.trace.turn import Said, Turn
 from spanscore.trace.values import amount, count, first, label
+from spanscore.trace.workflows import workflow_failed
 
 # Stored with what is derived. Raise it when the same spans would give different rows.
 EXTRACTOR_VERSION = 1
@@ -81,16 +82,7 @@ class Trace:
     @lazy
     def error(self) -> bool:
         """Whether the root failed. A step that failed and was retried does not count."""
-        return self.root.failed or self._workflow_failed()
-
-    def _workflow_failed(self) -> bool:
-        """The OpenAI Agents SDK never fails its root, only the agent or the call it ended in."""
-        if "openai_agents" not in str(self.root.scope.get("name")):
-            return False
-        in_tools = self._tree.enclosing(frozenset({"TOOL"}))
-        own = [step for step in self.steps if step not in in_tools and step is not self.root]
-        last = {step.kind: step for step in own}
-        return any(last[kind].failed for kind in ("AGENT", "LLM") if kind in last)
+        return self.root.failed or workflow_failed(self._tree)
 
     @property
     def complete(self) -> bool:

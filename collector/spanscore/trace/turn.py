@@ -14,6 +14,7 @@ from spanscore.trace.messages import last_user_text, reply_text
 from spanscore.trace.span import Span
 from spanscore.trace.tree import Tree, lineage
 from spanscore.trace.values import dig, structure, text
+from spanscore.trace.workflows import is_in_workflow, workflow_failed
 
 # smolagents puts a prefix before the user's words, and answers through a tool, or in code.
 _TASK_PREFIX = "New task:\n"
@@ -78,11 +79,13 @@ class Turn:
         reply = reply_text(last.output_messages) if last else None
         speakers = self._speakers(last)
         for span in speakers:
+            if _defers_tools(span):
+                return Said(None, span, gaps.PAUSED)
             if (found := span._content.answer) is not None:
                 said = self._said(_OUTPUT, found, span)
                 own_words = found != reply and self._as_the_model_wrote_it(span, reply)
                 return said._replace(text=own_words) if own_words else said
-        if given := self._given_through_tool(tool_calls):
+        if given := self._given_through_tool(tool_calls) or self._filled_in(speakers):
             return given
         if last and (reply or (reply == "" and not _asks_for_tools(last) and not last.error)):
             said = self._said(_OUTPUT, reply, last.span, last.span._content.reply_in_part)
@@ -151,6 +154,16 @@ class Turn:
             (answer,) = answer.values()
         return Said(text(answer), call.span)
 
+    def _filled_in(self, speakers: list[Span]) -> Said | None:
+        """LangChain asks for a structured answer with a tool that is named for its schema."""
+        if (last := self._last) and any(
+            dig(s._content.output_body, "structured_response") for s in speakers
+        ):
+            requests = [r for message in last.output_messages for r in message.tool_calls]
+            if len(requests) == 1 and not self._paused(speakers):
+                return Said(text(requests[0].arguments), last.span)
+        return None
+
     def _silence(
         self, reply: str | None, speakers: list[Span], tool_calls: Sequence[ToolCall]
     ) -> Said:
@@ -162,6 +175,7 @@ class Turn:
         if withheld.SIGN in span.attributes:
             return self._unknown(_OUTPUT, [span])
         failed = root.failed or (last and last.error) or any(span.failed for span in speakers)
+        failed = failed or workflow_failed(self._tree)
         if failed and not (reply is None and self._may_have_answered(tool_calls)):
             return Said(None, span)
         if reply is None or span._dropped:
@@ -169,7 +183,9 @@ class Turn:
         asked = [call for call in tool_calls if call.requested_by is last]
         if not asked or any(call.span is span for call in asked):
             return Said(None, span, gaps.GOES_ON)
-        return Said(None, span, None if self._tree.complete else gaps.ROOT_LOST)
+        if not self._tree.complete:
+            return Said(None, span, gaps.ROOT_LOST)
+        return Said(None, span, gaps.ENDS_AT_TOOL if is_in_workflow(span) else None)
 
     def _paused(self, speakers: list[Span]) -> bool:
         """Whether the run stopped after its last reply, to wait for a person."""
@@ -188,6 +204,14 @@ class Turn:
 def _has_several_arguments(call: Any) -> bool:
     is_call = isinstance(call, dict) and call.keys() <= {"args", "kwargs"}
     return is_call and len(call_arguments(call)) > 1
+
+
+def _defers_tools(span: Span) -> bool:
+    """pydantic-ai returns the calls that wait for approval in place of an answer."""
+    body = span._content.output_body
+    if not (isinstance(body, dict) and {"calls", "approvals"} <= body.keys()):
+        return False
+    return any(dig(body, key, 0, "tool_call_id") for key in ("calls", "approvals"))
 
 
 def _is_interrupted(span: Span) -> bool:
