@@ -12,7 +12,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from spanscore.errors import SpanscoreError
 from spanscore.evals.packs import load_pack
-from spanscore.store import schema
+from spanscore.store import revisions, schema
 from spanscore.store.api import MAIN_LANE, Changes
 from spanscore.store.lake import compaction, files, layout, log, reading, seat
 from spanscore.store.lake.store import LakeStore
@@ -152,10 +152,12 @@ def test_a_process_that_slept_through_the_logs_cleaning_goes_on(another, folder,
 def test_a_window_or_a_trace_is_read_without_the_rest(another, monkeypatch, merged):
     monkeypatch.setattr(files, "GROUP_BYTES", 5000)
     monkeypatch.setattr(reading, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(revisions, "_LEAST_GAP", 1)
     store, ids = another(), random.Random(0).sample(range(1, 10**6), 120)
     for hour in range(12):
         start = START_NS + hour * HOUR_NS
         store.ingest(Batch([span(1, trace=n, start_ns=start) for n in ids[hour::12]]))
+    store.ingest(Batch([span(2, 1, trace=ids[0])]))  # hours late
     if merged:
         store.compact()
     fetch, fetched = reading.Reader._fetch_group, []
@@ -170,7 +172,9 @@ def test_a_window_or_a_trace_is_read_without_the_rest(another, monkeypatch, merg
     for read, found in [
         (lambda store: rows(store, f"SELECT name FROM spans WHERE {last_hour}"), 10),
         (lambda store: rows(store, f"FROM spans WHERE trace_id = '{trace_id(ids[5])}'"), 1),
-        (lambda store: store.read_some([trace_id(ids[5])])[0].records, 1),
+        (lambda store: rows(store, f"FROM spans WHERE trace_id = '{trace_id(ids[0])}'"), 2),
+        (lambda store: store.read_some([trace_id(ids[0])])[0].records, 2),
+        (lambda store: store.read_some([trace_id(ids[1]), trace_id(ids[11])]), 2),
     ]:
         fetched.clear()
         assert len(read(another())) == found

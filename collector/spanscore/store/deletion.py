@@ -6,8 +6,8 @@ from typing import Any
 from spanscore.store import quotations
 from spanscore.store.api import among, as_list
 from spanscore.store.cursor import Cursor
-from spanscore.store.directory import Revisions
 from spanscore.store.following import note_deletion
+from spanscore.store.revisions import Revisions
 
 IDS = among("ids")
 OF_TRACES = f"trace_id IN {IDS}"

@@ -6,6 +6,7 @@ from typing import TypeVar
 from spanscore.store import verdicts
 from spanscore.store.api import Changes, Superseded, as_list
 from spanscore.store.cursor import Cursor
+from spanscore.store.revisions import near
 from spanscore.store.rows import (
     AlertRow,
     CampaignRow,
@@ -23,7 +24,6 @@ from spanscore.store.tables import AMONG, insert, select
 TraceBound = TypeVar("TraceBound", TraceRow, ToolCallRow, LlmCallRow, ItemRow, ScoreRow)
 Identified = TypeVar("Identified", CampaignRow, AlertRow)
 
-_OF_TRACES = f"first_seen BETWEEN ? AND ? AND trace_id IN {AMONG}"
 _NO_LONGER_NEWEST = "false AS newest"
 
 
@@ -34,7 +34,7 @@ class DerivedRows:
         self._cursor = cursor
         self._first_seen = first_seen
         # Most traces are written once. Knowing the exceptions spares the rest every DELETE.
-        self._extracted = self._among("traces", first_seen)
+        self._extracted = self._column("trace_id", "traces", first_seen)
         self._summed_up: set[str] = set()  # new traces, whose rows went in with their verdicts
 
     def sessions_touched(self, changes: Changes, trace_ids: Collection[str]) -> set[str]:
@@ -43,10 +43,7 @@ class DerivedRows:
             row.session_id or row.trace_id for row in changes.traces if row.trace_id in trace_ids
         }
         if known := self._extracted.intersection(trace_ids):
-            query = f"SELECT coalesce(session_id, trace_id) FROM internal.traces WHERE {_OF_TRACES}"
-            keys.update(
-                key for (key,) in self._cursor.execute(query, self._place(known)).fetchall()
-            )
+            keys.update(self._column("coalesce(session_id, trace_id)", "traces", known))
         return keys
 
     def replace_extraction(self, changes: Changes, trace_ids: Collection[str]) -> None:
@@ -92,14 +89,15 @@ class DerivedRows:
         self._insert("scores", old, revision=revision, newest=False)
         scores = [row for row in scores if row.trace_id not in outdated]
         stored = {row.trace_id for row in scores if row.trace_id} & self._first_seen.keys()
-        if scored_before := self._among("scores", stored):
+        if scored_before := self._column("trace_id", "scores", stored):
             again = (row for row in scores if row.trace_id in scored_before)
             keys = as_list({f"{row.trace_id}\0{row.pack}\0{row.stage}" for row in again})
             self._cursor.rewrite(
                 "scores",
                 _NO_LONGER_NEWEST,
-                f"{_OF_TRACES} AND newest AND concat_ws(chr(0), trace_id, pack, stage) IN {AMONG}",
-                [*self._place(scored_before), keys],
+                f"{self._of_traces(scored_before)} AND newest"
+                f" AND concat_ws(chr(0), trace_id, pack, stage) IN {AMONG}",
+                [as_list(scored_before), keys],
             )
         if of_sessions := [row for row in scores if row.session_id and not row.trace_id]:
             self._cursor.rewrite(
@@ -113,30 +111,28 @@ class DerivedRows:
         unsure = self._first_seen.keys() - (self._summed_up - scored_before - outdated)
         verdicts.refresh(self._cursor, {id_: self._first_seen[id_] for id_ in unsure})
 
-    def _among(self, table: str, trace_ids: Collection[str]) -> set[str]:
+    def _column(self, column: str, table: str, trace_ids: Collection[str]) -> set[str]:
         if not trace_ids:
             return set()
-        query = f"SELECT trace_id FROM internal.{table} WHERE {_OF_TRACES}"
-        return {id_ for (id_,) in self._cursor.execute(query, self._place(trace_ids)).fetchall()}
+        query = f"SELECT DISTINCT {column} FROM internal.{table} WHERE {self._of_traces(trace_ids)}"
+        return {value for (value,) in self._cursor.execute(query, [as_list(trace_ids)]).fetchall()}
 
     def _delete(
         self, table: str, trace_ids: Collection[str], where: str = "true", *parameters: str
     ) -> None:
         if trace_ids:
-            self._cursor.delete(
-                table,
-                f"{_OF_TRACES} AND {where}",
-                [*self._place(trace_ids), *parameters],
-            )
+            where = f"{self._of_traces(trace_ids)} AND {where}"
+            self._cursor.delete(table, where, [as_list(trace_ids), *parameters])
 
     def _insert(self, table: str, rows: Sequence[TraceBound], **constants: int) -> None:
         first_seen = [self._first_seen.get(row.trace_id or "") for row in rows]
         more = {name: [int(value)] * len(rows) for name, value in constants.items()}
         insert(self._cursor, table, rows, first_seen=first_seen, **more)
 
-    def _place(self, trace_ids: Collection[str]) -> list[int | str]:
-        revisions = [self._first_seen[trace_id] for trace_id in trace_ids]
-        return [min(revisions), max(revisions), as_list(trace_ids)]
+    def _of_traces(self, trace_ids: Collection[str]) -> str:
+        """It takes their ids as a parameter."""
+        revisions = map(self._first_seen.__getitem__, trace_ids)
+        return f"{near('first_seen', revisions)} AND trace_id IN {AMONG}"
 
 
 def save_run(cursor: Cursor, run: RunRow) -> None:

@@ -20,10 +20,10 @@ from spanscore.store.derived import (
     replace_saved,
     save_run,
 )
-from spanscore.store.directory import Revisions
 from spanscore.store.latecomers import Latecomers
 from spanscore.store.location import Lake, Location
 from spanscore.store.recent import Recent
+from spanscore.store.revisions import Revisions
 from spanscore.store.snapshot import write_snapshot
 from spanscore.store.tables import insert
 from spanscore.trace.records import Batch

@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanscore.store.cursor import Cursor
+from spanscore.store.revisions import Revisions
 
 BLOCK_SIZE = 16_384
-
-Revisions = tuple[int, int]  # the first and the last
 
 ALL: list[Revisions] = [(0, 2**63 - 1)]
 

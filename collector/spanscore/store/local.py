@@ -8,8 +8,9 @@ from pathlib import Path
 from spanscore.store.cursor import Cursor
 from spanscore.store.database import Database
 from spanscore.store.direct import DirectStore, T
-from spanscore.store.directory import Directory, Revisions
+from spanscore.store.directory import Directory
 from spanscore.store.raw import Arrival, Extent
+from spanscore.store.revisions import Revisions
 from spanscore.trace.records import Batch
 
 

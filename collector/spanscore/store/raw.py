@@ -8,8 +8,8 @@ from duckdb import ConstantExpression
 
 from spanscore.store.api import NewKind, StoredTrace, as_list
 from spanscore.store.cursor import Cursor
-from spanscore.store.directory import Revisions
 from spanscore.store.recent import Recent
+from spanscore.store.revisions import Revisions, near
 from spanscore.store.tables import AMONG, insert, select
 from spanscore.trace.records import Batch, LogRecord, SpanRecord
 
@@ -18,8 +18,6 @@ NO_TRACE = ""  # in the arrival of log records that belong to none
 
 _RECORD_OVERHEAD_BYTES = 500
 _MOST_RANGES = 32
-_OF_TRACES = f"revision BETWEEN ? AND ? AND trace_id IN {AMONG}"
-_OF_SPANS = f"{_OF_TRACES} AND trace_id || span_id IN {AMONG}"
 
 
 class Arrival(NamedTuple):
@@ -39,6 +37,7 @@ class Extent(NamedTuple):
     size: int
     rooted: bool
     live: bool
+    revisions: list[int]
 
 
 def extents(
@@ -54,8 +53,8 @@ def extents(
         for first, last in ranges
     )
     rows = cursor.execute(
-        "SELECT trace_id, min(revision), max(revision), sum(size), bool_or(rooted), bool_or(live)"
-        f" FROM ({arrivals}) WHERE trace_id IN {AMONG} GROUP BY trace_id",
+        "SELECT trace_id, min(revision), max(revision), sum(size), bool_or(rooted), bool_or(live),"
+        f" list(revision) FROM ({arrivals}) WHERE trace_id IN {AMONG} GROUP BY trace_id",
         [as_list(trace_ids)],
     ).fetchall()
     return {trace_id: Extent(*extent) for trace_id, *extent in rows}
@@ -113,7 +112,7 @@ def read_some(
         piece.append(trace_id)
     records = {id_: recent.take(id_, known[id_].revision) for id_ in piece if id_ in known}
     wanted = {trace_id: known[trace_id] for trace_id in records if records[trace_id] is None}
-    records |= Batch(_spans_of(cursor, wanted), _logs_of(cursor, wanted)).by_trace()
+    records |= _records_of(cursor, wanted)
     return [
         StoredTrace(id_, known[id_].revision if id_ in known else 0, records.get(id_) or Batch())
         for id_ in piece
@@ -125,7 +124,7 @@ def unlike_stored(
 ) -> set[str]:
     """Those of these traces that the store has with other content."""
     held = {trace_id: known[trace_id] for trace_id in traces if trace_id in known}
-    stored = Batch(_spans_of(cursor, held), _logs_of(cursor, held)).by_trace()
+    stored = _records_of(cursor, held)
     return {
         trace_id
         for trace_id, records in stored.items()
@@ -139,7 +138,7 @@ def set_kinds(cursor: Cursor, kinds: Iterable[NewKind], known: Mapping[str, Exte
         by_kind[new.kind].append(new.trace_id + new.span_id)
     for kind, keys in by_kind.items():
         replacement = f"{ConstantExpression(kind)}::TEXT AS kind"
-        cursor.rewrite("spans", replacement, _OF_SPANS, [*_place(known), as_list(keys)])
+        cursor.rewrite("spans", replacement, _of_spans(known), [as_list(known), as_list(keys)])
 
 
 def _new_spans(
@@ -149,10 +148,10 @@ def _new_spans(
     candidates = [span for span in spans if span.trace_id in known]
     if not candidates:
         return spans
-    place = _place(known)
-    stored = set(select(cursor, "spans", SpanRecord, _OF_SPANS, [*place, _keys(candidates)]))
+    where, ids = _of_spans(known), as_list(known)
+    stored = set(select(cursor, "spans", SpanRecord, where, [ids, _keys(candidates)]))
     if outdated := stored.difference(candidates):
-        cursor.delete("spans", _OF_SPANS, [*place, _keys(outdated)])
+        cursor.delete("spans", where, [ids, _keys(outdated)])
     return [span for span in spans if span not in stored] if stored else spans
 
 
@@ -163,8 +162,8 @@ def _new_logs(
     stored: set[LogRecord] = set()
     same_moment = f"time_ns || ' ' || observed_ns IN {AMONG}"
     if traced := [log for log in logs if log.trace_id in known]:
-        where = f"{_OF_TRACES} AND {same_moment}"
-        stored.update(select(cursor, "logs", LogRecord, where, [*_place(known), _moments(traced)]))
+        where = f"{_of_traces(known)} AND {same_moment}"
+        stored.update(select(cursor, "logs", LogRecord, where, [as_list(known), _moments(traced)]))
     if loose := [log for log in logs if not log.trace_id]:
         times = [log.time_ns for log in loose]
         where = f"trace_id IS NULL AND time_ns BETWEEN ? AND ? AND {same_moment}"
@@ -173,19 +172,23 @@ def _new_logs(
     return [log for log in logs if log not in stored]
 
 
-def _spans_of(cursor: Cursor, traces: Mapping[str, Extent]) -> list[SpanRecord]:
-    return select(cursor, "spans", SpanRecord, _OF_TRACES, _place(traces)) if traces else []
+def _records_of(cursor: Cursor, traces: Mapping[str, Extent]) -> dict[str, Batch]:
+    if not traces:
+        return {}
+    where, ids = _of_traces(traces), [as_list(traces)]
+    spans = select(cursor, "spans", SpanRecord, where, ids)
+    logs = select(cursor, "logs", LogRecord, f"{where} ORDER BY revision, position", ids)
+    return Batch(spans, logs).by_trace()
 
 
-def _logs_of(cursor: Cursor, traces: Mapping[str, Extent]) -> list[LogRecord]:
-    in_order = f"{_OF_TRACES} ORDER BY revision, position"
-    return select(cursor, "logs", LogRecord, in_order, _place(traces)) if traces else []
+def _of_traces(traces: Mapping[str, Extent]) -> str:
+    """It takes their ids as a parameter."""
+    revisions = (revision for extent in traces.values() for revision in extent.revisions)
+    return f"{near('revision', revisions)} AND trace_id IN {AMONG}"
 
 
-def _place(traces: Mapping[str, Extent]) -> list[int | str]:
-    first = min(extent.first_seen for extent in traces.values())
-    last = max(extent.revision for extent in traces.values())
-    return [first, last, as_list(traces)]
+def _of_spans(traces: Mapping[str, Extent]) -> str:
+    return f"{_of_traces(traces)} AND trace_id || span_id IN {AMONG}"
 
 
 def _keys(spans: Iterable[SpanRecord]) -> str:

@@ -14,12 +14,12 @@ import pyarrow as pa
 
 from spanscore.store.api import among, as_list
 from spanscore.store.cursor import Cursor
+from spanscore.store.revisions import near
 
 COUNTED_AS = {"passed": "passed", "failed": "failed", "skipped": "skipped", "errors": "error"}
 
 _WORST_FIRST = ("failed", "error", "passed", "skipped")
 _TRACES_AT_A_TIME = 2000
-_NEARBY = "first_seen BETWEEN $first AND $last"
 
 
 class Verdict(NamedTuple):
@@ -46,25 +46,20 @@ def refresh(cursor: Cursor, first_seen: Mapping[str, int]) -> None:
     in_order = sorted(first_seen, key=first_seen.__getitem__)
     for at in range(0, len(in_order), _TRACES_AT_A_TIME):
         ids = in_order[at : at + _TRACES_AT_A_TIME]
-        place = {"first": first_seen[ids[0]], "last": first_seen[ids[-1]]}
-        scores = cursor.execute(
-            "SELECT trace_id, pack, stage, outcome FROM internal.scores"
-            f" WHERE {_NEARBY} AND newest AND trace_id IN {among('ids')}",
-            {"ids": as_list(ids), **place},
-        ).fetchall()
+        nearby = near("first_seen", map(first_seen.__getitem__, ids))
+        these = f"{nearby} AND trace_id IN {among()}"
+        query = (
+            f"SELECT trace_id, pack, stage, outcome FROM internal.scores WHERE {these} AND newest"
+        )
+        scores = cursor.execute(query, [as_list(ids)]).fetchall()
         changed = cursor.arrow(
             "SELECT t.* REPLACE (s.verdict AS verdict, s.tallies AS tallies)"
             " FROM internal.traces t JOIN sums s USING (trace_id)"
-            f" WHERE {_NEARBY} AND t.tallies IS DISTINCT FROM s.tallies",
-            place,
+            f" WHERE {nearby} AND t.tallies IS DISTINCT FROM s.tallies",
             sums=pa.table({"trace_id": ids, **columns(ids, scores)}),
         )
         if changed.num_rows:
-            cursor.delete(
-                "traces",
-                f"{_NEARBY} AND trace_id IN {among('ids')}",
-                {"ids": as_list(changed["trace_id"].to_pylist()), **place},
-            )
+            cursor.delete("traces", these, [as_list(changed["trace_id"].to_pylist())])
             cursor.insert("traces", changed)
 
 

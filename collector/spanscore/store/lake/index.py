@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from spanscore.store.directory import Revisions
 from spanscore.store.lake.files import File
 from spanscore.store.lake.log import Version
 from spanscore.store.lake.reading import Reader, is_among
+from spanscore.store.revisions import Revisions, ranges_of
 
 
 class Index:
@@ -32,8 +32,7 @@ class Index:
         else:
             digests, wanted = _digests(trace_ids), column.isin(pa.array(trace_ids, pa.string()))
             files = [file for file in files if is_among(digests, self._digests_of(file)).any()]
-        revisions = self._reader.numbers(files, "revision", wanted)
-        return [(int(revisions.min()), int(revisions.max()))] if revisions.size else []
+        return ranges_of(np.unique(self._reader.numbers(files, "revision", wanted)).tolist())
 
     def _digests_of(self, file: File) -> NDArray[np.int64]:
         with self._lock:

@@ -135,6 +135,9 @@ class Log:
                     post_commithook_properties=PostCommitHookProperties(cleanup_expired_logs=False),
                 )
             except CommitFailedError:
+                self._update()
+                if self._version is version:  # so it was no other writer that stopped it
+                    raise
                 return False
         self._storage.make_durable(f"_delta_log/{version.number + 1:020d}.json")
         return True

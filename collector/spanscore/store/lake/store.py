@@ -13,7 +13,6 @@ from spanscore.store import queue
 from spanscore.store.api import MAIN_LANE, StoredTrace
 from spanscore.store.cursor import Cursor
 from spanscore.store.direct import Coordinator, DirectStore, T
-from spanscore.store.directory import Revisions
 from spanscore.store.lake import compaction, inbox, layout, log
 from spanscore.store.lake.chores import Chores
 from spanscore.store.lake.cursor import LakeCursor
@@ -22,6 +21,7 @@ from spanscore.store.lake.log import Conflict
 from spanscore.store.lake.seat import BEAT_SECONDS, Seat, Unseated
 from spanscore.store.lake.storage import Storage
 from spanscore.store.location import Lake
+from spanscore.store.revisions import Revisions
 from spanscore.trace.records import Batch
 
 _ADMITTING_SECONDS = 0.3
@@ -82,8 +82,8 @@ class LakeStore(DirectStore):
         return sum(file.size for file in self._database.log.latest().by_path.values()), 0
 
     def horizon(self) -> int:
-        now = _now()  # first, since a transaction may begin at any moment
-        return self._open_revision or now
+        next_revision = self._next_revision()  # first, since a transaction may begin at any moment
+        return self._open_revision or next_revision
 
     def coordinator(self) -> Coordinator | None:
         return self._me() if self._url else self._seat.occupant()
@@ -138,10 +138,10 @@ class LakeStore(DirectStore):
     @contextmanager
     def _transaction(self) -> Iterator[LakeCursor]:
         with self._writing:
-            self._open_revision = _now()
+            self._open_revision = self._next_revision()
             try:
                 with self._database.cursor() as cursor:
-                    self._revision = max(self._revision + 1, cursor.version.turn + 1, _now())
+                    self._revision = max(self._next_revision(), cursor.version.turn + 1)
                     cursor.next_row_id = self._revision * IDS_PER_REVISION
                     cursor.execute("BEGIN")
                     self._latecomers.load(cursor)
@@ -150,6 +150,9 @@ class LakeStore(DirectStore):
                 self.commits += 1
             finally:
                 self._open_revision = None
+
+    def _next_revision(self) -> int:
+        return max(self._revision + 1, time.time_ns() // IDS_PER_REVISION)
 
     def _find(self, cursor: Cursor, trace_ids: Collection[str]) -> list[Revisions]:
         return self._database.index.find(cast(LakeCursor, cursor).version, trace_ids)
@@ -195,7 +198,3 @@ class LakeStore(DirectStore):
             self._url, self._unseated = None, error
             chores.stop()
             raise
-
-
-def _now() -> int:
-    return time.time_ns() // IDS_PER_REVISION
