@@ -4,6 +4,8 @@ A lake's other servers can change any of it, so there it is looked up again and 
 """
 
 import logging
+import os
+import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +31,7 @@ class Lookout:
         self.privacy = in_force(store, asked)
         self.coordinator: Coordinator | None = None
         self.outage: str | None = None  # why the lake could not be read, if it could not
-        self._sender_id = ""
+        self._sender_id, self._is_replaced = "", False
         self._closed = threading.Event()
 
     def admissible(self, batch: Batch) -> Batch:
@@ -40,9 +42,10 @@ class Lookout:
         return screened(self.privacy, changes)
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
+    def watching(self, seat: str | None) -> Iterator[None]:
+        """`seat` is the address that this server coordinates at. If it loses that, it stops."""
         self._look()
-        thread = threading.Thread(target=self._watch, name="lookout", daemon=True)
+        thread = threading.Thread(target=self._watch, args=[seat], name="lookout", daemon=True)
         if self._store.lake():
             thread.start()
         try:
@@ -50,7 +53,12 @@ class Lookout:
         finally:
             self._closed.set()
             if thread.is_alive():
-                thread.join()
+                thread.join(_SECONDS_APART)  # a look at a lake that hangs takes far longer
+        if self._is_replaced:
+            raise SpanscoreError(
+                "This server was out of touch, and another became the lake's coordinator. "
+                "Start it again without --coordinator."
+            )
 
     def _look(self) -> None:
         # Its own rules hold for this server even if another has reset the store's.
@@ -58,15 +66,20 @@ class Lookout:
         self._sender_id = sender_id(self._store)
         self.coordinator = self._store.coordinator()
 
-    def _watch(self) -> None:
+    def _watch(self, seat: str | None) -> None:
         while not self._closed.wait(_SECONDS_APART):
             try:
                 self._look()
             except Exception as error:
-                if not self.outage:
+                if not (self.outage or self._closed.is_set()):
                     log.error("%s", error, exc_info=not isinstance(error, SpanscoreError))
                 self.outage = str(error) or type(error).__name__
-            else:
-                if self.outage:
-                    log.warning("The lake can be reached again.")
-                self.outage = None
+                continue
+            if self.outage:
+                log.warning("The lake can be reached again.")
+            self.outage = None
+            is_seated = self.coordinator and self.coordinator.url == seat
+            if seat and not (is_seated or self._closed.is_set()):
+                self._is_replaced = True  # two would each alert, forward and spend
+                os.kill(os.getpid(), signal.SIGTERM)
+                return

@@ -56,20 +56,20 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
             live_packs(options.packs)
             listen(options.host, options.port).close()
         store = parts.enter_context(closing(sharing.hold(db)))
-        store.settle_in()
+        store.warm_up()
         listener = parts.enter_context(listen(options.host, options.port))
         port = listener.getsockname()[1]
         url, origin, instance = url_at(options, port), known_at(options, port), ""
         if isinstance(db, Path):
             instance = parts.enter_context(sharing.announced(db, url, access.certificate))
-        if options.has_duties:
-            parts.enter_context(store.coordinating(origin + access.prefix))
+        if seat := origin + access.prefix if options.has_duties else None:
+            parts.enter_context(store.coordinating(seat))
 
         registry, lookout, duties = CollectorRegistry(), Lookout(store, options.privacy), None
         store.screen = lookout.screened
         if options.has_duties:
             duties = parts.enter_context(on_duty(store, options, registry, origin))
-        parts.enter_context(lookout.watching())
+        parts.enter_context(lookout.watching(seat))
 
         writer = parts.enter_context(closing(Writer(store)))
         intake = Intake(writer.commit, registry=registry, prepare=lookout.admissible)

@@ -9,6 +9,7 @@ from spanscore.analysis.lookup import StoredScore
 from spanscore.store import results
 from spanscore.store.api import Store, among, as_list
 
+_DAY_SECONDS = 86_400
 _MOST_CALLS = 200
 _THIS = "run_id = $run_id AND stage = $stage AND item_id = $item_id"
 _THIS += " AND coalesce(span_id, '') = $span_id"
@@ -45,7 +46,12 @@ class JudgeCall(NamedTuple):
 
 def judged(store: Store, scores: Sequence[StoredScore]) -> set[ScoreKey]:
     """Those of these scores for which a model was called."""
-    return _found_in(store, "eval_calls", scores) if scores else set()
+    if not scores:
+        return set()
+    # No call is begun a day before its score, so a lake need not read the older ones.
+    first = min(int(score.scored_at.timestamp()) for score in scores) - _DAY_SECONDS
+    since_ns = max(first, 0) * 10**9 if store.lake() else 0
+    return _found_in(store, f"(FROM internal.eval_calls WHERE started_ns >= {since_ns})", scores)
 
 
 def detailed(store: Store, scores: Sequence[StoredScore]) -> set[ScoreKey]:
