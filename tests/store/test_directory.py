@@ -17,7 +17,7 @@ def small_blocks(monkeypatch):
 
 def test_a_trace_is_found_whole_wherever_its_spans_lie(store):
     store.ingest(Batch([trace(number) for number in range(1, 9)]))
-    store.settle_in()
+    store.warm_up()
     for number in range(9, 240, 3):  # far enough for it to be outgrown, and loaded again
         store.ingest(Batch([trace(number + more) for more in range(3)]))
         if number % 2:
@@ -30,7 +30,7 @@ def test_a_trace_is_found_whole_wherever_its_spans_lie(store):
 
 
 def test_a_deleted_trace_can_come_again(store):
-    store.settle_in()
+    store.warm_up()
     store.ingest(Batch([trace(1)]))
     store.save(Changes(deleted_traces=[trace(1).trace_id]))
     assert store.read_some([trace(1).trace_id])[0].revision == 0

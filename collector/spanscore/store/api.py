@@ -170,6 +170,11 @@ def among(parameter: str | None = None) -> str:
     return f"(SELECT unnest(from_json({f'${parameter}' if parameter else '?'}, '[\"TEXT\"]')))"
 
 
+def literal(text: str) -> str:
+    """SQL for a text, where no parameter can stand."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 def read_in_pieces(store: Store, trace_ids: Sequence[str]) -> Iterator[list[StoredTrace]]:
     position = 0
     while position < len(trace_ids):

@@ -9,7 +9,7 @@ from typing import IO
 
 import duckdb
 import pyarrow as pa
-from duckdb import DuckDBPyConnection as Cursor
+from duckdb import DuckDBPyConnection
 
 from spanscore.drafts import draft_of, draft_of_file, publish
 from spanscore.errors import DataError, needs_extra
@@ -59,7 +59,9 @@ def copy(store: Store, db: Location) -> Contents:
 
 
 @contextmanager
-def new_store(db: Location, source: object, contents: Contents) -> Iterator[tuple[Cursor, Path]]:
+def new_store(
+    db: Location, source: object, contents: Contents
+) -> Iterator[tuple[DuckDBPyConnection, Path]]:
     """Empty tables of the source's format, and a folder for scratch files.
 
     Once they are filled, the store is migrated to today's format, and only then appears.
@@ -115,7 +117,7 @@ def _restore(file: IO[bytes], name: object, db: Location) -> Contents:
         return snapshot.contents
 
 
-def _load(cursor: Cursor, table: str, snapshot: Snapshot, path: object) -> None:
+def _load(cursor: DuckDBPyConnection, table: str, snapshot: Snapshot, path: object) -> None:
     try:
         with snapshot.rows_of(table) as rows:
             cursor.register("incoming", rows)

@@ -12,6 +12,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from spanscore.errors import SpanscoreError, StoreError
+from spanscore.store.api import literal
 from spanscore.store.cursor import Cursor
 from spanscore.store.schema import migrate
 
@@ -164,23 +165,19 @@ def attached(path: Path | None, *, sealed: bool = True, spill: str = "") -> Duck
     with ExitStack() as on_failure:
         connection = on_failure.enter_context(duckdb.connect(config=dict(_SETTINGS)))
         try:
-            connection.execute(f"SET memory_limit = {_literal(memory_limit)}")
+            connection.execute(f"SET memory_limit = {literal(memory_limit)}")
         except duckdb.Error:
             raise SpanscoreError(
                 f"SPANSCORE_MEMORY_LIMIT is {memory_limit!r}. Give a size such as 2GB."
             ) from None
         connection.execute(f"""
-            SET temp_directory = {_literal(f"{file}.tmp" if path else spill)};
+            SET temp_directory = {literal(f"{file}.tmp" if path else spill)};
             SET GLOBAL TimeZone = 'UTC';
             SET GLOBAL python_enable_replacements = false;
-            ATTACH {_literal(file)} AS store (TYPE duckdb, ROW_GROUP_SIZE {_ROW_GROUP_SIZE});
+            ATTACH {literal(file)} AS store (TYPE duckdb, ROW_GROUP_SIZE {_ROW_GROUP_SIZE});
             USE store;
             {"SET enable_external_access = false;" if sealed else ""}
             SET lock_configuration = true;
         """)
         on_failure.pop_all()
     return connection
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

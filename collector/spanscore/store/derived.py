@@ -47,7 +47,8 @@ class DerivedRows:
         return keys
 
     def replace_extraction(self, changes: Changes, trace_ids: Collection[str]) -> None:
-        replaced = {row.trace_id for row in changes.traces}.intersection(trace_ids)
+        if not (replaced := {row.trace_id for row in changes.traces}.intersection(trace_ids)):
+            return
         for table in ("traces", "tool_calls", "llm_calls"):
             self._delete(table, replaced & self._extracted)
         traces = [row for row in changes.traces if row.trace_id in replaced]

@@ -72,7 +72,7 @@ class DirectStore(ABC):
     def horizon(self) -> int:
         """A reader that follows live traffic by revision misses nothing if it stays below this."""
 
-    def settle_in(self) -> None:  # noqa: B027 (most stores need nothing)
+    def warm_up(self) -> None:  # noqa: B027 (most stores need nothing)
         """For a process that holds the store for long."""
 
     def lake(self) -> Lake | None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from spanscore.store.api import literal
 from spanscore.store.cursor import Cursor
 from spanscore.store.rows import SavedRow
 from spanscore.store.tables import insert
@@ -57,8 +58,8 @@ def between(table: str, after: Place, end: Place = _END) -> str:
     key, wanted = ORDERS[table]
     first, last = after.revision + (after.key == LAST_KEY), end.revision
     return f"""revision BETWEEN {first} AND {last} AND {wanted.format(first=first, last=last)}
-        AND (revision > {after.revision} OR {key} > {_literal(after.key)})
-        AND (revision < {last} OR {key} <= {_literal(end.key)})"""
+        AND (revision > {after.revision} OR {key} > {literal(after.key)})
+        AND (revision < {last} OR {key} <= {literal(end.key)})"""
 
 
 def note_deletion(
@@ -80,7 +81,3 @@ def note_deletion(
             cursor.delete("saved", "kind = ? AND key = ?", [MISSED, key])
             row = SavedRow(MISSED, key, str(int(missed) + count), time.time_ns())
             insert(cursor, "saved", [row])
-
-
-def _literal(key: str) -> str:
-    return "'" + key.replace("'", "''") + "'"

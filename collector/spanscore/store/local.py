@@ -25,7 +25,7 @@ class LocalStore(DirectStore):
     def close(self) -> None:
         self._database.close()
 
-    def settle_in(self) -> None:
+    def warm_up(self) -> None:
         """Learn where each trace is."""
         self._write(self._directory.load)
 

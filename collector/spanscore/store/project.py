@@ -1,13 +1,14 @@
 """A whole store as a folder with a file for each table, and a new store from such a folder."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Literal
 
 import duckdb
-from duckdb import DuckDBPyConnection as Cursor
+from duckdb import DuckDBPyConnection
 from pydantic import ValidationError
 
 from spanscore.drafts import draft_of, publish
@@ -17,6 +18,7 @@ from spanscore.store.api import Store
 from spanscore.store.backup import add_uploads, first_line, new_store
 from spanscore.store.database import attached
 from spanscore.store.location import Location
+from spanscore.store.results import FORMULA_STARTS
 
 Format = Literal["csv", "json", "parquet"]
 
@@ -25,7 +27,7 @@ CONTENTS = "project.json"
 _SUFFIXES = {"csv": "csv", "json": "jsonl", "parquet": "parquet"}
 _LONGEST_ROW = 256 << 20
 # Text that a spreadsheet would run gets an apostrophe, as does text that looks as if it had one.
-_FORMULA = r"''*[=+\-@\t\r]"
+_FORMULA = f"''*[{re.escape(''.join(FORMULA_STARTS))}]"
 
 
 class Contents(snapshot.Contents):
@@ -59,7 +61,9 @@ def import_project(folder: Path, db: Location) -> Contents:
     return contents
 
 
-def _write(cursor: Cursor, copy: snapshot.Snapshot, table: str, file: Path, files: Format) -> None:
+def _write(
+    cursor: DuckDBPyConnection, copy: snapshot.Snapshot, table: str, file: Path, files: Format
+) -> None:
     with copy.rows_of(table) as rows:
         texts = [field.name for field in rows.schema if "string" in str(field.type)]
         guarded = _replaced(texts if files == "csv" else [], f"^({_FORMULA})", r"''\1")
@@ -83,7 +87,11 @@ def _contents_of(folder: Path) -> Contents:
 
 
 def _load(
-    cursor: Cursor, table: str, columns: Mapping[str, str], file: Path, contents: Contents
+    cursor: DuckDBPyConnection,
+    table: str,
+    columns: Mapping[str, str],
+    file: Path,
+    contents: Contents,
 ) -> None:
     if not file.is_file():
         raise DataError(f"{file} is missing. Export the project again.")

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from spanscore.errors import SqlError
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]*\.)?[0-9]+")
 
 
@@ -67,7 +67,7 @@ def with_formula_guard(text: str) -> str:
     So does text that looks guarded already, which lets the guard be taken off again.
     """
     bare = text.lstrip("'")
-    return f"'{text}" if bare.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(bare) else text
+    return f"'{text}" if bare.startswith(FORMULA_STARTS) and not _NUMBER.fullmatch(bare) else text
 
 
 def without_formula_guard(text: str) -> str:

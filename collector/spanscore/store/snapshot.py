@@ -12,7 +12,7 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection as Cursor
+from duckdb import DuckDBPyConnection
 from pydantic import BaseModel, PositiveInt
 
 from spanscore.errors import DataError, StoreError
@@ -50,7 +50,7 @@ def uploads_folder(db: Location) -> Path:
     return db.folder / "_uploads" if db.folder else uploads_folder(Path(name))
 
 
-def columns_of(cursor: Cursor) -> dict[str, dict[str, str]]:
+def columns_of(cursor: DuckDBPyConnection) -> dict[str, dict[str, str]]:
     """Each table's columns, with their types. JSON counts as text, so that it keeps every byte."""
     tables: dict[str, dict[str, str]] = {}
     for table, column, type_ in cursor.execute(
@@ -62,7 +62,7 @@ def columns_of(cursor: Cursor) -> dict[str, dict[str, str]]:
     return tables
 
 
-def write_snapshot(cursor: Cursor, file: IO[bytes], db: Location | None = None) -> None:
+def write_snapshot(cursor: DuckDBPyConnection, file: IO[bytes], db: Location | None = None) -> None:
     cursor.execute("BEGIN TRANSACTION READ ONLY")
     [(store_format,)] = cursor.execute("SELECT version FROM internal.format").fetchall()
     header = _Header(spanscore_backup=LAYOUT, store_format=store_format, rows={})
@@ -129,7 +129,9 @@ def _contents_of(archive: ZipFile, name: object) -> Contents:
     return Contents.model_validate_json(text)
 
 
-def _write_table(cursor: Cursor, table: str, columns: dict[str, str], file: IO[bytes]) -> int:
+def _write_table(
+    cursor: DuckDBPyConnection, table: str, columns: dict[str, str], file: IO[bytes]
+) -> int:
     listed = ", ".join(f'"{name}"::{type_} AS "{name}"' for name, type_ in columns.items())
     at_a_time = _NARROW.get(table, _ROWS_AT_A_TIME)
     rows = cursor.sql(f"SELECT {listed} FROM internal.{table}").to_arrow_reader(at_a_time)

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import duckdb
 import pyarrow as pa
-from duckdb import DuckDBPyConnection as Cursor
+from duckdb import DuckDBPyConnection
 
 from spanscore.errors import SqlError
 
@@ -45,7 +45,7 @@ _TOO_DEEP = "The query is nested too deeply. Split it up with WITH."
 
 
 def run(
-    cursor: Cursor,
+    cursor: DuckDBPyConnection,
     text: str,
     parameters: dict[str, Any] | None = None,
     *,
@@ -59,7 +59,7 @@ def run(
 
 
 def stream(
-    cursor: Cursor,
+    cursor: DuckDBPyConnection,
     text: str,
     parameters: dict[str, Any] | None = None,
     *,
@@ -81,7 +81,7 @@ def stream(
 
 
 def _prepare(
-    cursor: Cursor, text: str, parameters: dict[str, Any] | None, max_rows: int | None
+    cursor: DuckDBPyConnection, text: str, parameters: dict[str, Any] | None, max_rows: int | None
 ) -> tuple[duckdb.DuckDBPyRelation, Callable[[pa.Table], pa.Table]]:
     """A checked query, and a function that gives its rows their names and types."""
     nodes = _checked_nodes(cursor, text)
@@ -107,7 +107,7 @@ def _prepare(
     return relation if max_rows is None else relation.limit(max_rows), typed
 
 
-def tables_read(cursor: Cursor, text: str) -> list[str]:
+def tables_read(cursor: DuckDBPyConnection, text: str) -> list[str]:
     """Each mention of a table or view in a query, leaving out its own WITH clauses."""
     with _guarded(cursor, text, 30.0):
         nodes = _checked_nodes(cursor, text)
@@ -116,7 +116,7 @@ def tables_read(cursor: Cursor, text: str) -> list[str]:
     return [name for name in named if name not in own]
 
 
-def _checked_nodes(cursor: Cursor, text: str) -> list[dict[str, Any]]:
+def _checked_nodes(cursor: DuckDBPyConnection, text: str) -> list[dict[str, Any]]:
     if len(text) > MAX_LENGTH:
         raise SqlError(f"The query is longer than the limit of {MAX_LENGTH:,} characters.")
     if re.search("[\0\ud800-\udfff]", text):
@@ -195,7 +195,7 @@ def _walk(tree: Any) -> Iterator[dict[str, Any]]:
 
 
 @contextmanager
-def _guarded(cursor: Cursor, text: str, seconds: float) -> Iterator[None]:
+def _guarded(cursor: DuckDBPyConnection, text: str, seconds: float) -> Iterator[None]:
     """Limits a query's time, and puts its errors into words."""
     timer = threading.Timer(seconds, cursor.interrupt)
     timer.daemon = True

@@ -34,11 +34,7 @@ def columns(
     by_trace = defaultdict(list)
     for score in scores:
         by_trace[score[0]].append(score[1:])
-    found = [_summed_up(frozenset(Counter(by_trace[id_]).items())) for id_ in trace_ids]
-    return {
-        name: pa.array([getattr(one, name) for one in found], pa.string())
-        for name in Verdict._fields
-    }
+    return _as_columns([_summed_up(tuple(by_trace[id_])) for id_ in trace_ids])
 
 
 def refresh(cursor: Cursor, first_seen: Mapping[str, int]) -> None:
@@ -49,14 +45,16 @@ def refresh(cursor: Cursor, first_seen: Mapping[str, int]) -> None:
         nearby = near("first_seen", map(first_seen.__getitem__, ids))
         these = f"{nearby} AND trace_id IN {among()}"
         query = (
-            f"SELECT trace_id, pack, stage, outcome FROM internal.scores WHERE {these} AND newest"
+            "SELECT trace_id, to_json(list([pack, stage, outcome])) FROM internal.scores"
+            f" WHERE {these} AND newest GROUP BY trace_id"
         )
-        scores = cursor.execute(query, [as_list(ids)]).fetchall()
+        scores = dict(cursor.execute(query, [as_list(ids)]).fetchall())
+        sums = _as_columns([_summed_up_from(scores.get(id_, "[]")) for id_ in ids])
         changed = cursor.arrow(
             "SELECT t.* REPLACE (s.verdict AS verdict, s.tallies AS tallies)"
             " FROM internal.traces t JOIN sums s USING (trace_id)"
             f" WHERE {nearby} AND t.tallies IS DISTINCT FROM s.tallies",
-            sums=pa.table({"trace_id": ids, **columns(ids, scores)}),
+            sums=pa.table({"trace_id": ids, **sums}),
         )
         if changed.num_rows:
             cursor.delete("traces", these, [as_list(changed["trace_id"].to_pylist())])
@@ -76,13 +74,25 @@ def refreshing(cursor: Cursor, run_ids: Collection[str]) -> Iterator[None]:
     refresh(cursor, dict(scored))
 
 
-@lru_cache(maxsize=256)
-def _summed_up(scores: frozenset[tuple[tuple[str, str, str], int]]) -> Verdict:
+def _as_columns(found: list[Verdict]) -> dict[str, pa.Array]:
+    return {
+        name: pa.array([one[at] for one in found], pa.string())
+        for at, name in enumerate(Verdict._fields)
+    }
+
+
+@lru_cache(maxsize=64)
+def _summed_up_from(listed: str) -> Verdict:
+    return _summed_up(tuple(map(tuple, orjson.loads(listed))))
+
+
+@lru_cache(maxsize=64)
+def _summed_up(scores: tuple[tuple[str, str, str], ...]) -> Verdict:
     if not scores:
         return Verdict(None, None)
-    counts = dict(scores)
+    counts = Counter(scores)
     tallies = [
-        [pack, stage, *(counts.get((pack, stage, outcome), 0) for outcome in COUNTED_AS.values())]
+        [pack, stage, *(counts[pack, stage, outcome] for outcome in COUNTED_AS.values())]
         for pack, stage in sorted({key[:2] for key in counts})
     ]
     worst = min((key[2] for key in counts), key=_WORST_FIRST.index)
