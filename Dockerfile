@@ -10,7 +10,9 @@ RUN useradd --uid 10001 --user-group --create-home spanscore \
     && install --directory --owner spanscore --group spanscore --mode 700 /data
 
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+# Such as [cluster].
+ARG EXTRAS=""
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src$EXTRAS"
 
 # A container's own loopback cannot be published. On any other address, serve needs a token.
 ENV SPANSCORE_HOST=0.0.0.0 SPANSCORE_DB=/data/spanscore.duckdb

@@ -12,8 +12,8 @@ from spanscore.analysis.forwarding.status import Meters, Status
 from spanscore.errors import SpanscoreError
 from spanscore.otlp.clients import Failure
 from spanscore.store.api import Changes
+from spanscore.store.direct import DirectStore
 from spanscore.store.following import BOOKMARKS, MISSED, Bookmark
-from spanscore.store.local import LocalStore
 from spanscore.store.rows import CountedRow
 from spanscore.store.saved import Shelf
 
@@ -29,7 +29,7 @@ class Route:
     """Nothing is held while it waits: what is deleted from the store meanwhile is never sent."""
 
     def __init__(
-        self, store: LocalStore, destination: Destination, feed: Feed, meters: Meters
+        self, store: DirectStore, destination: Destination, feed: Feed, meters: Meters
     ) -> None:
         self.status = Status(meters, destination.name, feed)
         self._store, self._feed = store, feed

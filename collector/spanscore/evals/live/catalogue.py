@@ -17,7 +17,7 @@ from spanscore.evals.packs import Overrides, Pack, builtin_packs, load_pack, par
 from spanscore.evals.runs.job import Job
 from spanscore.evals.wording import counted
 from spanscore.store.api import Changes
-from spanscore.store.local import LocalStore
+from spanscore.store.direct import DirectStore
 from spanscore.store.saved import Shelf
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Catalogue:
     """`overrides` are those for packs from a browser. Raises PackError if a given one is unfit."""
 
     def __init__(
-        self, store: LocalStore, scoring: LiveScoring, given: Sequence[Pack], overrides: Overrides
+        self, store: DirectStore, scoring: LiveScoring, given: Sequence[Pack], overrides: Overrides
     ) -> None:
         self._store, self._scoring, self._overrides = store, scoring, overrides
         self._saved, self._switches = saved_packs(store), Shelf(store, "pack switch", bool)
