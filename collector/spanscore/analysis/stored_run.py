@@ -42,8 +42,10 @@ def find_run(store: Store, run_id: str, *, problems_per_stage: int = 5) -> RunRe
     )
     stored = runs[0]["summary"]
     summary = json.loads(stored) if stored else _so_far(store, runs[0]).to_dict()
+    corrected = correction.of_run(store, run_id)  # labels mostly come later
+    warnings = [*summary["warnings"], *correction.uncorrected(store, run_id, corrected)]
     return RunReport(
-        summary | {"corrected": correction.of_run(store, run_id)},  # labels mostly come later
+        summary | {"corrected": corrected, "warnings": warnings},
         problems=[StoredScore(**row) for row in problems.to_pylist()],
         skips=list(map(tuple, results.rows(skips))),
         finished=bool(stored),

@@ -52,6 +52,14 @@ def test_a_report_gives_the_true_rate_once_there_are_labels(store):
     assert "would halve" in said
 
 
+def test_a_report_says_when_labels_do_not_cover_its_run(store):
+    label(store, (first := run(store, items=ROWS[:40])).run_id, range(20))
+    other = run(store, items=ROWS[10:50])
+    assert find_run(store, first.run_id).summary["warnings"] == []
+    [warning] = find_run(store, other.run_id).summary["warnings"]
+    assert warning.startswith("There are labels for polite, but they do not correct")
+
+
 def test_labels_outlive_the_judge_and_the_order_of_the_rows(store):
     label(store, (first := run(store)).run_id, range(100))
     renumbered = [replace(item, id=str(n)) for n, item in enumerate(reversed(ROWS))]

@@ -63,6 +63,22 @@ def of_run(store: Store, run_id: str) -> dict[str, Record]:
     }
 
 
+def uncorrected(store: Store, run_id: str, corrected: dict[str, Record]) -> list[str]:
+    """A warning for each task that has labels which a reader would expect to count, and do not."""
+    query = """
+        SELECT DISTINCT task FROM main.labels WHERE source <> 'feedback' AND passed IS NOT NULL
+        AND run_id IN (SELECT r.run_id FROM runs r JOIN runs s USING (pack, live)
+            WHERE s.run_id = $run)"""
+    labelled = set(store.query(query, {"run": run_id})[0].to_pylist())
+    idle = labelled - {one["task"] for one in corrected.values()}
+    return [
+        f"There are labels for {task.name}, but they do not correct this run's pass rate: they "
+        "are too few, or no random sample of its answers. Label one under Review."
+        for task in (tasks_of(store, run_id) if idle else ())
+        if task.name in idle and task.stages
+    ]
+
+
 def corrections(store: Store, scores: str, parameters: Record) -> list[Correction]:
     """`scores` is a query for rows of that view, with the `start_time` of any live traffic."""
     labelled = store.query(f"SELECT DISTINCT task {_FAIR}")[0].to_pylist()
