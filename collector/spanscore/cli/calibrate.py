@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from spanscore.analysis.caps import MAX_COST_USD
 from spanscore.cli.options import DEFAULT_DB, Db, Json, Url, share
 from spanscore.cli.reporting import ReportFiles, deliver
 from spanscore.cli.terminal import counted, warn
@@ -42,7 +43,9 @@ def calibrate(
     embedding_model: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Compare free texts by meaning too.")
     ] = None,
-    max_cost: Annotated[float, typer.Option(min=0, metavar="USD", help="The cap on that.")] = 1,
+    max_cost: Annotated[
+        float, typer.Option(min=0, metavar="USD", help="The cap on that.")
+    ] = MAX_COST_USD,
     save: Annotated[bool, typer.Option("--save", help="Keep these settings in the store.")] = False,
     report: ReportFiles = None,
     json: Json = False,

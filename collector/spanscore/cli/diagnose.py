@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from spanscore.analysis.caps import MAX_COST_USD
 from spanscore.cli.options import DEFAULT_DB, Db, Json, Url
 from spanscore.cli.reporting import ReportFiles, deliver
 from spanscore.cli.running import in_words
@@ -15,7 +16,9 @@ def diagnose(
         str | None,
         typer.Option("--model", metavar="MODEL", help="Have it propose new stages and cases."),
     ] = None,
-    max_cost: Annotated[float, typer.Option(min=0, metavar="USD", help="The cap on that.")] = 1,
+    max_cost: Annotated[
+        float, typer.Option(min=0, metavar="USD", help="The cap on that.")
+    ] = MAX_COST_USD,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show its prompt and the cost; call nothing.")
     ] = False,

@@ -41,7 +41,7 @@ def numbers(queue):
 
 
 def label_all(desk, queue, is_good):
-    while item := desk.next_for(queue, "a"):
+    while item := desk.next_for(queue, "a")[0]:
         desk.answer(queue, item, "a", {"good": is_good(item.about.item_id)})
 
 
@@ -86,7 +86,7 @@ def test_doubt_is_where_judges_or_labels_disagree_and_corrects_nothing(store, de
 def test_people_share_the_items_by_the_overlap(store, desk, make, monkeypatch):
     queue = make(2, overlap=2)
     first, second = queue.items
-    assert [desk.next_for(queue, name) for name in "abcade"] == [
+    assert [desk.next_for(queue, name)[0] for name in "abcade"] == [
         first,
         first,
         second,
@@ -95,11 +95,11 @@ def test_people_share_the_items_by_the_overlap(store, desk, make, monkeypatch):
         None,
     ]
     desk.skip(queue, first, "a")
-    assert [desk.next_for(queue, name) for name in "ae"] == [None, first]
+    assert [desk.next_for(queue, name)[0] for name in "ae"] == [None, first]
     desk.answer(queue, first, "b", {"good": "pass"})
     later = time.monotonic() + desks.HOLD_SECONDS + 1
     monkeypatch.setattr(desks.time, "monotonic", lambda: later)
-    assert desk.next_for(queue, "b") == second
+    assert desk.next_for(queue, "b")[0] == second
     assert Progress(store, queue).by_rater() == {"b": (1, 0), "a": (0, 1)}
     assert desk.rater_named(" B ") == "b"
 

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from spanscore.analysis.calibration.ratings import Ratings
+from spanscore.analysis.caps import MAX_COST_USD
 from spanscore.errors import SpanscoreError
 from spanscore.evals.concurrency import CONCURRENCY, Waiter
 from spanscore.evals.judge import Embedder
@@ -15,8 +16,6 @@ from spanscore.llm.client import Client
 from spanscore.llm.environment import load_env
 from spanscore.stats.alt_test import Similarity
 from spanscore.store.api import Store
-
-MAX_COST_USD = 1.0
 
 
 def texts_to_embed(ratings: Ratings) -> list[str]:

@@ -79,7 +79,7 @@ class Desk:
             iter(self._store.query(f"{query} LIMIT 1", {"name": name})[0].to_pylist()), name
         )
 
-    def next_for(self, queue: Queue, rater: str) -> Drawn | None:
+    def next_for(self, queue: Queue, rater: str) -> tuple[Drawn | None, Progress]:
         """The item that they have open, or else the first that needs them. It is kept for them."""
         with self._lock:
             progress, now = Progress(self._store, queue), time.monotonic()
@@ -94,8 +94,8 @@ class Desk:
             for item in sorted(progress.open_to(rater), key=lambda one: one.about.subject != own):
                 if held.count(item.about.subject) < progress.places_left(item):
                     self._held[queue.name, rater] = item.about.subject, now + HOLD_SECONDS
-                    return item
-        return None
+                    return item, progress
+        return None, progress
 
     def answer(
         self, queue: Queue, item: Drawn, rater: str, given: Mapping[str, object], note: str = ""

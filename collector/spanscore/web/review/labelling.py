@@ -46,11 +46,12 @@ def router(bench: Workbench, desk: Desk) -> APIRouter:
         queue = desk.queue(name)
         if not (rater := reviewer(request)):
             return redirect(url("/review/queue", name=name))
-        shown = item_of(queue, item) if item else desk.next_for(queue, rater)
+        shown, progress = (
+            (item_of(queue, item), Progress(store, queue)) if item else desk.next_for(queue, rater)
+        )
         last = item_of(queue, after) if after else None
         said, _ = reading.own_answers(store, queue, last, rater) if last else ({}, None)
         given, note = reading.own_answers(store, queue, shown, rater) if shown else ({}, None)
-        progress = Progress(store, queue)
         return bench.page(
             "review/label.html",
             queue=queue,

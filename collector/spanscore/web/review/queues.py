@@ -48,12 +48,13 @@ def router(bench: Workbench, desk: Desk) -> APIRouter:
         tasks = tasks_of(store, run_id)
         [columns] = store.query(_COLUMNS, {"run": run_id}).to_pylist()
         usual = [task for task in tasks if task.question or task.stages != [task.name]] or tasks[:1]
+        name = f"Sample {run_id[-6:]}"
         return bench.page(
             "review/new.html",
             400 if problem else 200,
             runs=runs,
             tasks=tasks,
-            asked=asked or Asked(run_id=run_id, task=[task.name for task in usual]),
+            asked=asked or Asked(name=name, run_id=run_id, task=[task.name for task in usual]),
             traced=columns["traced"],
             strata=[
                 "verdict",
