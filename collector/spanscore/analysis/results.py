@@ -7,8 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from spanscore.analysis.reports.files import is_one_of
-from spanscore.errors import DataError
+from spanscore.analysis.reports.files import refuse_to_destroy
 from spanscore.evals.result import OUTCOMES
 from spanscore.store import results
 from spanscore.store.api import Store
@@ -26,8 +25,7 @@ def check_exports(paths: Sequence[Path], data: Sequence[Location] = ()) -> None:
 
     for path in paths:
         check_writable(path)
-        if is_one_of(path, data):
-            raise DataError(f"{path} is a file that this run reads. Export to another file.")
+        refuse_to_destroy(path, data)
 
 
 def export_run(store: Store, run_id: str, path: Path) -> None:

@@ -32,6 +32,7 @@ class Destinations(NamedTuple):
             summary=self.summary,
             reporting=self.reporting,
             inputs=inputs,
+            also_written=[*self.exports, *filter(None, [self.baseline])],
         )
         if self.baseline:
             check_saveable(self.baseline)

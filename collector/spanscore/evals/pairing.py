@@ -30,11 +30,11 @@ class Pairing:
         return {id_: stages for id_, stages in fixed.items() if id_ not in self.broken}
 
     @cached_property
-    def unproven(self) -> list[str]:
-        """The items that would have broken, if their errors and lost scores were failures."""
+    def unproven(self) -> dict[str, list[str]]:
+        """What would be in `broken` too, if errors and lost scores were failures."""
         doubtful = self._where(lambda old, new: "e" in new and _broke(old, new.replace("e", "f")))
         ids = dict.fromkeys([*doubtful, *(self.new.ids[place] for place in self._lost)])
-        return [id_ for id_ in ids if id_ not in self.broken]
+        return {id_: doubtful.get(id_, []) for id_ in ids if id_ not in self.broken}
 
     @cached_property
     def old_ids(self) -> dict[str, str]:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from spanscore import Item, evaluate
 from tests.command import command
 from tests.support import third_party
 
@@ -20,6 +21,7 @@ def test_only_what_newly_breaks_fails_the_gate(suite):
         "added": ["new"],
         "removed": ["gone"],
     }
+    assert same["gate"]["reasons"][0].endswith("which a baseline allows: new.")
     worse = suite.run("a=pf b=ff c=ff d=pp", *USE, expect=1)
     assert worse["gate"]["reasons"] == ["2 items newly broke: a, b."]
     assert [item["stage"] for item in worse["baseline"]["broken"]] == ["second", "first"]
@@ -35,6 +37,35 @@ def test_a_long_id_keeps_its_ends_in_a_reason(suite):
 def test_errors_lost_scores_and_other_items_leave_it_open(suite, now):
     suite.run("a=p b=p", *SAVE)
     suite.run(now, *USE, expect=3)
+
+
+def test_a_stage_that_loses_its_evidence_on_one_item_leaves_it_open(suite):
+    suite.pack(2).run("a=pp b=pp never=ps failed=pf", *SAVE)
+    [reason] = suite.run("a=pp b=ps never=ps failed=pf", *USE, expect=3)["gate"]["reasons"]
+    assert reason.endswith("no score in second: b.")
+    assert suite.run("a=pp b=pp never=ps failed=ps", *USE)["baseline"]["fixed"] == []
+
+
+def test_a_margin_does_not_hold_on_the_few_items_that_still_give_evidence(suite):
+    suite.pack(2).run(many(("pp", 200)), *SAVE)
+    suite.run(many(("pp", 100), ("ps", 100)), *USE, "--margin", 0.05, expect=3)
+
+
+@pytest.mark.parametrize("key", [{"optional": True}, {"run_if": "output != 'ps'"}])
+def test_a_stage_that_need_not_apply_may_stop_applying(suite, key):
+    file = suite.pack(2).folder / "pack.yaml"
+    pack = json.loads(file.read_text())
+    pack["pipeline"][1] |= key
+    file.write_text(json.dumps(pack))
+    suite.run("a=pp b=pp", *SAVE)
+    suite.run("a=pp b=ps", *USE)
+
+
+def test_a_gate_is_true_only_if_it_holds(suite):
+    def gate(told):
+        return evaluate("pack.yaml", [Item(input="q", output=told)], min_pass_rate=1).gate
+
+    assert [bool(gate(told)) for told in "pfe"] == [True, False, False]
 
 
 def test_a_stored_run_is_a_baseline_too(suite):
@@ -125,6 +156,14 @@ def test_saving_again_changes_only_the_lines_of_changed_items(suite):
     ]
     assert '"id":"c"' in changed
     assert json.loads(file.read_text())["_note"] == "ours"
+
+
+@pytest.mark.parametrize("option", ["--report", "--export", "--junit"])
+def test_no_result_overwrites_a_baseline(suite, option):
+    assert "two reports" in suite.attempt("p", *SAVE, option, "base.json", expect=2).stderr
+    suite.run("p", *SAVE, option, "other.json")
+    assert "is a baseline" in suite.attempt("p", option, "base.json", expect=2).stderr
+    suite.run("p", *USE, option, "other.json")
 
 
 def test_no_other_file_is_overwritten(suite):

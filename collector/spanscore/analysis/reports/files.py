@@ -9,6 +9,7 @@ from spanscore.analysis.reports.blocks import Report
 from spanscore.analysis.reports.markdown import as_markdown
 from spanscore.drafts import draft_of_file, publish
 from spanscore.errors import DataError
+from spanscore.evals.gates.baseline import is_baseline
 from spanscore.store.location import Location
 
 PDF_ADVICE = "For a PDF, open it in a browser and print it."
@@ -34,8 +35,14 @@ def written_as(path: Path) -> Path:
 def check_file(path: Path, inputs: Sequence[Location] = ()) -> None:
     with draft_of_file(path) as draft:
         draft.touch()
-        if is_one_of(path, inputs):
-            raise DataError(f"{path} is a file that this command reads. Write to another file.")
+        refuse_to_destroy(path, inputs)
+
+
+def refuse_to_destroy(path: Path, inputs: Sequence[Location]) -> None:
+    if is_one_of(path, inputs):
+        raise DataError(f"{path} is a file that this command reads. Write to another file.")
+    if path.suffix.lower() == ".json" and is_baseline(path):
+        raise DataError(f"{path} is a baseline. Write to another file.")
 
 
 def is_one_of(path: Path, inputs: Sequence[Location]) -> bool:

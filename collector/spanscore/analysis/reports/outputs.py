@@ -28,6 +28,7 @@ def check_run_reports(
     summary: Path | None = None,
     reporting: Reporting | None = None,
     inputs: Sequence[Location] = (),
+    also_written: Sequence[Path] = (),
 ) -> None:
     """Raise before a run what `write_run_reports` would after it, or if an input would be lost."""
     check_reports(files, inputs)
@@ -35,8 +36,8 @@ def check_run_reports(
     others = [path for path in (junit, summary, of_pack and of_pack.path) if path]
     for path in others:
         check_file(path, inputs)
-    targets = [path.resolve() for path in (*map(written_as, files), *others)]
-    for path in filter(None, (junit, summary)):
+    targets = [path.resolve() for path in (*map(written_as, files), *others, *also_written)]
+    for path in filter(None, (junit, summary, *also_written)):
         if targets.count(path.resolve()) > 1:
             raise DataError(f"{path} is named for two reports. Give each a file of its own.")
 

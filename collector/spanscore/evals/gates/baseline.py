@@ -73,11 +73,16 @@ def check_saveable(path: Path) -> None:
     """Raise now what saving would raise after a long run."""
     if not (there := next(filter(Path.exists, path.parents), Path())).is_dir():
         raise DataError(f"{path}: {there} is no folder. Save to another place.")
+    if path.exists() and path.stat().st_size and not is_baseline(path):
+        raise DataError(f"{path} exists and is no baseline. Save to another file.")
+
+
+def is_baseline(path: Path) -> bool:
     try:
-        if path.exists() and path.stat().st_size:
-            _read(path)
+        _read(path)
     except DataError:
-        raise DataError(f"{path} exists and is no baseline. Save to another file.") from None
+        return False
+    return True
 
 
 def save_baseline(store: Store, run_id: str, path: Path) -> str:

@@ -90,6 +90,7 @@ class RunGate:
         if not (self._baseline and self._baseline.outcomes):
             return checks, None
         pairing = Pairing(self._baseline.outcomes, run.outcomes)
+        pairing = regression.with_lost_evidence(pairing, run.store, run.run_id)
         tries = self._spec.rerun
         again = rerun(pairing.broken, tries) if pairing.broken and tries else None
         flaky = dict.fromkeys(regression.flaky(pairing, again) if again else ())

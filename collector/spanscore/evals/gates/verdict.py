@@ -24,6 +24,10 @@ class Verdict:
     reasons: list[str]
     checks: list[Check] = field(default_factory=list)
 
+    def __bool__(self) -> bool:
+        """Or `assert run.gate` could never fail."""
+        return self.passed is True
+
 
 def brief_id(id_: str) -> str:
     """For a reason. Long ids, such as addresses, tend to differ at their ends."""
