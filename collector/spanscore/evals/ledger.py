@@ -117,10 +117,9 @@ class StoreLedger:
             self._file.note(call)
 
     def charge(self, call: Call) -> None:
-        """Record a call to a code target. No cache ever has its reply."""
+        """Record a call to a code target. No cache has its reply, and its cost is no `spending`."""
         self.budget.charge(call.cost_usd or 0.0)
         with self._changed:
-            self.spending.cost_usd = round(self.spending.cost_usd + (call.cost_usd or 0), 10)
             self._record(call)
 
     def flush(self) -> None:

@@ -49,6 +49,7 @@ def test_its_cost_counts_toward_the_cap_and_a_resumed_run_goes_on(tmp_path, stor
     def run(cap):
         with runner(store, pack, data, "capped", caps=Caps(cap, 1), concurrency=1) as one:
             done = one.run(keep=True)
+        assert done.spending.cost_usd == 0 < done.usage["cost_usd"]
         return [results[1].skipped_for or results[1].outcome for _, results in done.scored]
 
     assert run(0.5) == run(0.5) == ["passed"] * 3 + ["cap"] * 3  # at 21 cents each
