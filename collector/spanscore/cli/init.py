@@ -7,7 +7,7 @@ from spanscore.errors import SpanscoreError
 
 
 def init(
-    pack: Annotated[str, typer.Argument(help="A built-in pack's name.")],
+    pack: Annotated[str | None, typer.Argument(help="A built-in pack's name.")] = None,
     file: Annotated[
         Path | None, typer.Argument(help="Where to write. [default: PACK.yaml]")
     ] = None,
@@ -16,6 +16,8 @@ def init(
     from spanscore.evals.packs.finding import builtin_packs, read_pack
     from spanscore.evals.wording import suggestion
 
+    if pack is None:
+        raise SpanscoreError(f"Name the pack to copy: {', '.join(builtin_packs())}.")
     if pack not in builtin_packs():
         raise SpanscoreError(
             f"There is no built-in pack {pack!r}{suggestion(pack, builtin_packs())}"

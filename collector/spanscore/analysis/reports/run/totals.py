@@ -99,7 +99,10 @@ def repeats_in_brief(run: Summary) -> Iterator[Block]:
     any_, all_ = (written(found[key].get(str(k)), "rate") for key in ("pass_at_k", "pass_hat_k"))
     flaky = [f"{one['id']} ({one['passed']} of {one['of']})" for one in found["flaky"]]
     told = f"Flaky: {listed(flaky, found['flaky_count'])}." if flaky else "No item is flaky."
-    yield Text(f"pass@{k} is {any_} and pass^{k} is {all_}. {told}")
+    if found["pass_at_k"].get(str(k)) is None:
+        yield Text(f"No item has {k} verdicts, so pass@{k} and pass^{k} are unknown. {told}")
+    else:
+        yield Text(f"pass@{k} is {any_} and pass^{k} is {all_}. {told}")
 
 
 def aggregates(run: Summary) -> Iterator[Block]:
