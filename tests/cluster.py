@@ -3,6 +3,7 @@
 Each is told its host, since Dask would otherwise probe a public address to find its own.
 """
 
+import os
 import socket
 import subprocess
 import sys
@@ -16,6 +17,13 @@ import psutil
 from tests.server import eventually
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+# Dask's watch on itself would take a few percent of a core for each process.
+UNWATCHED = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
+}
 
 
 def free_port():
@@ -80,7 +88,11 @@ class Cluster:
         command = [sys.executable, "-m", "dask", *map(str, words), *ON_LOOPBACK]
         with self._log.open("a") as log:
             process = subprocess.Popen(
-                command, stdout=log, stderr=log, cwd=self._folder.name, env=env
+                command,
+                stdout=log,
+                stderr=log,
+                cwd=self._folder.name,
+                env={**UNWATCHED, **(env or os.environ)},
             )
         self._started.append(process)
         return process

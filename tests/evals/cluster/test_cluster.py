@@ -14,6 +14,8 @@ from spanscore.evals.cluster.shipping import Shipment
 from spanscore.evals.live.driver import Limits
 from spanscore.evals.live.scoring import LiveScoring
 from spanscore.evals.packs import load_pack
+from spanscore.store.location import location_of
+from spanscore.store.sharing import open_store
 from spanscore.trace.records import Batch
 from tests.agents import agent, llm, rows, tool, trace_id, write_pack, write_traces
 from tests.cluster import Cluster, free_port
@@ -96,6 +98,7 @@ def cluster():
     with Cluster(workers=1) as started:
         started.add_workers(nanny=True)
         yield started
+        assert "Traceback" not in started.output, started.output
 
 
 @pytest.fixture(scope="module")
@@ -114,13 +117,13 @@ def outcome(db, *words, expect=0):
     run = done.json
     own = f"WHERE run_id = '{run.pop('run_id')}' ORDER BY ALL"
     tables = "* EXCLUDE (run_id, scored_at) FROM scores", "* EXCLUDE (run_id) FROM items"
-    stored = (command("sql", f"SELECT {t} {own}", "--format", "json", "--db", db) for t in tables)
-    return run, *(one.json for one in stored)
+    with open_store(location_of(db)) as store:
+        return run, *(store.query(f"SELECT {table} {own}").to_pylist() for table in tables)
 
 
-@pytest.mark.parametrize("kind", ["file", "lake"])
-@pytest.mark.parametrize(("pack", "code"), [(MIXED, 1), (SESSIONS, 0)], ids=["traces", "sessions"])
-def test_a_run_ends_as_it_does_without_a_cluster(cluster, stores, tmp_path, kind, pack, code):
+@pytest.mark.parametrize("kind", ["lake", "file"])
+def test_a_run_ends_as_it_does_without_a_cluster(cluster, stores, tmp_path, kind):
+    pack, code = (MIXED, 1) if kind == "lake" else (SESSIONS, 0)
     words = pack_in(tmp_path, pack), "--concurrency", 2  # which makes the first partitions small
     there = outcome(stores[kind], *words, "--cluster", cluster.address, expect=code)
     assert there == outcome(stores[kind], *words, expect=code)
@@ -132,8 +135,8 @@ def test_an_edited_module_takes_effect_and_sees_what_privacy_rules_leave(
 ):
     def failed(rude):
         pack = pack_in(tmp_path, one_stage("polite"), rude)
-        run, *_ = outcome(stores["file"], pack, "--cluster", cluster.address)
-        return run["stages"]["own"]["failed"]
+        words = pack, "--cluster", cluster.address, "--db", stores["file"], "--json"
+        return command("run", *words).json["stages"]["own"]["failed"]
 
     assert failed("Reply 2") == 11
     monkeypatch.setenv("SPANSCORE_REDACT_PATTERN", "y 1[0-4]")

@@ -23,6 +23,8 @@ from spanscore.evals.supervision.process import Fault, Stopped, Supervised
 _LOOK_SECONDS = 0.5
 _GRACE_SECONDS = 2.0
 _LEAVING = (Status.closing, Status.closed, Status.failed)
+# So that a process starts at once, also after each call that crashes one.
+_PRELOADED = (f"{__package__}.partition", "spanscore.evals.live.worker", "spanscore_scorers")
 
 _idle: list["_Host"] = []
 _lock = threading.Lock()
@@ -68,7 +70,9 @@ class _Host:
         multiprocessing.current_process().daemon = False
         relay = partial(asking.relay, get_client(), order.asks) if order.asks else None
         setup = order.shipment, list(map(str, folders))
-        self.process = Supervised(shipping.prepare, setup, order.timeout, relay, lambda: False)
+        self.process = Supervised(
+            shipping.prepare, setup, order.timeout, relay, lambda: False, _PRELOADED
+        )
         threading.Thread(target=self._end_when_unused, name="host", daemon=True).start()
 
     def answer(self, task: bytes) -> bytes:

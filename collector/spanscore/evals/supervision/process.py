@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -40,7 +40,8 @@ class Fault(Exception):
 class Supervised:
     """One process at a time, for one thread at a time. Once `stopping()`, it raises Stopped.
 
-    `serve_line` is given a thread, and the other end of the process's `Inside.line`.
+    `serve_line` is given a thread, and the other end of the process's `Inside.line`. The first
+    one's `preload` names modules that are imported once, for all processes to come.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Supervised:
         timeout: float,
         serve_line: Callable[[Connection], None] | None,
         stopping: Callable[[], bool],
+        preload: Sequence[str] = (),
     ) -> None:
         self.environment: Mapping[str, str] = dict(os.environ)  # another makes `start` start anew
         self.stopping = stopping
@@ -59,7 +61,7 @@ class Supervised:
         self._line_thread: threading.Thread | None = None
         self._memory = os.environ.get("SPANSCORE_SCORER_MEMORY") or DEFAULT_MEMORY
         self._most_bytes, self._weigh_at = in_bytes(self._memory), 0.0
-        self._context = _context(prepare)
+        self._context = _context([prepare.__module__, *preload])
         self._heartbeat = self._context.RawArray("q", 4)
         self._child: tuple[BaseProcess, Connection] | None = None
 
@@ -194,11 +196,11 @@ def insist(attempt: Callable[[Mapping[Call, str], bool], T], overlapping: bool) 
                     broken[stage, whole, EVERY_ITEM] = often
 
 
-def _context(prepare: inside.Prepare) -> Any:
+def _context(preload: list[str]) -> Any:
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
     forking = multiprocessing.get_context("forkserver")
-    forking.set_forkserver_preload([prepare.__module__])  # processes then share that memory
+    forking.set_forkserver_preload(preload)  # processes then share that memory
     return forking
 
 
