@@ -24,9 +24,9 @@ class Interrupted(Exception):
 
 def in_process(work: Callable[[Tell], T], stop: Callable[[], bool], hear: Tell) -> T:
     """`hear` gets what the work tells on its way. Raises Interrupted once `stop` says so."""
-    context = multiprocessing.get_context("spawn")  # which takes the environment as it is now
+    context = process_context()
     pipe, far_end = context.Pipe(duplex=False)
-    process = context.Process(target=_main, args=(far_end, work))
+    process = context.Process(target=_main, args=(far_end, work, dict(os.environ)))
     with far_end:
         process.start()
     try:
@@ -50,6 +50,16 @@ def in_process(work: Callable[[Tell], T], stop: Callable[[], bool], hear: Tell) 
         pipe.close()
 
 
+def process_context(*shared: str) -> Any:
+    """Where it can, it forks processes from one that has imported the `shared` modules."""
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        return multiprocessing.get_context("spawn")
+    forking = multiprocessing.get_context("forkserver")
+    if shared:
+        forking.set_forkserver_preload(list(shared))
+    return forking
+
+
 def exit_with_parent() -> None:
     def wait() -> None:
         if parent := multiprocessing.parent_process():
@@ -59,7 +69,9 @@ def exit_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def _main(pipe: Connection, work: Callable[[Tell], Any]) -> None:
+def _main(pipe: Connection, work: Callable[[Tell], Any], environment: dict[str, str]) -> None:
+    os.environ.clear()  # a fork has only the one that the parent started with
+    os.environ.update(environment)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the parent, which then tells us
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     exit_with_parent()
