@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from contextlib import closing
@@ -13,6 +14,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 for role in Role:  # a developer's own tokens would lock the tests' servers
     os.environ.pop(role.variable, None)
+
+gc.set_threshold(50_000)  # as the command does: most of what is made here is imports
 
 settings.register_profile(
     "seeded",
@@ -36,6 +39,10 @@ def store(db):
 
 
 def pytest_collection_modifyitems(items):
-    """The slow folders first, so that no worker is left alone with a long file at the end."""
-    slow = ("tests/web/", "tests/evals/live/", "tests/cli/", "tests/integrations/", "tests/demo/")
-    items.sort(key=lambda item: not item.nodeid.startswith(slow))
+    """The slow files first, so that no worker is left alone with a long one at the end."""
+    slow = (
+        *("test_scale.py", "test_limits.py", "evals/cluster/", "evals/live/", "web/", "cli/"),
+        *("demo/", "integrations/", "privacy/", "store/", "evals/"),
+    )
+    items.sort(key=lambda item: [not item.nodeid.startswith(f"tests/{one}") for one in slow])
+    gc.freeze()

@@ -16,16 +16,23 @@ import threading
 import time
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
+from multiprocessing import forkserver, util
 
 PRELOADED = (
     "spanscore.cli",
     "spanscore.cli.running",
     "spanscore.cli.summary",
+    "spanscore.llm.provider",
     "spanscore.web.server",
     "spanscore_scorers",
-    "genai_prices",
+    "genai_prices.data",
+    "openai.resources",
+    "openpyxl",
+    "scipy.special",
     "pandas",  # pyarrow imports it if it is installed
 )
+START_PROCESSES = ("serve", "demo", "run")
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
 
 _asking = threading.Lock()
@@ -41,6 +48,13 @@ class Forked:
         files = [os.devnull, str(stdout), str(stderr)]
         self.returncode, self._words = None, list(map(str, words))
         self.pid = self._ask([self._words, os.getcwd(), dict(os.environ), files])  # noqa: PTH109
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.kill()
+        self.wait()
 
     def poll(self):
         if self.returncode is None:
@@ -101,7 +115,44 @@ def _become(words, folder, environment, files):
     os.environ.update(environment)
     sys.argv[1:] = words
     sys.path.insert(0, folder)
-    runpy.run_module("spanscore", run_name="__main__", alter_sys=True)
+    if words and words[0] in START_PROCESSES:
+        _fork_the_forkserver()
+    try:
+        runpy.run_module("spanscore", run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        if isinstance(ending.code, int):
+            _exit_without_tidying(ending.code)
+        raise
+
+
+def _fork_the_forkserver():
+    """Now, while there is one thread, so that the command's own processes have the imports too."""
+    spawn = util.spawnv_passfds
+
+    def fork(_python, arguments, kept):
+        if pid := os.fork():
+            return pid
+        try:
+            util.spawnv_passfds = spawn
+            forkserver._forkserver.__init__()  # its lock was held
+            for below, above in pairwise([2, *sorted(set(kept) - {0, 1, 2}), 256]):
+                os.closerange(below + 1, above)
+            exec(arguments[-1], {})
+        finally:
+            os._exit(0)
+
+    util.spawnv_passfds = fork
+    forkserver.ensure_running()
+    util.spawnv_passfds = spawn
+
+
+def _exit_without_tidying(code):
+    """As Python exits, but for freeing each module, which takes longer than most commands."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 if __name__ == "__main__":

@@ -33,11 +33,8 @@ def spanscore(*words, expect=0, **options):
 def _run_forked(words):
     with TemporaryDirectory() as folder:
         stdout, stderr = Path(folder, "stdout"), Path(folder, "stderr")
-        process = Forked(words, stdout, stderr)
-        try:
+        with Forked(words, stdout, stderr) as process:
             code = process.wait()
-        finally:
-            process.kill()
         return subprocess.CompletedProcess(words, code, stdout.read_text(), stderr.read_text())
 
 
@@ -46,10 +43,11 @@ def sql(db, query):
 
 
 def eventually(read, expected, seconds=60):
-    """Wait until `read()` gives `expected`."""
-    deadline = time.monotonic() + seconds
-    while (found := read()) != expected and time.monotonic() < deadline:
-        time.sleep(0.05)
+    """Wait until `read()` gives `expected`. A costly one is asked less often."""
+    deadline = (asked := time.monotonic()) + seconds
+    while (found := read()) != expected and (now := time.monotonic()) < deadline:
+        time.sleep(min(0.02 + 4 * (now - asked), 0.25))
+        asked = time.monotonic()
     assert found == expected
 
 
@@ -65,13 +63,17 @@ def figures(server):
 class Server:
     """`spanscore serve` on free ports. `with Server(db, "--pack", pack) as server: ...`"""
 
-    def __init__(self, db, *options, command="serve"):
+    def __init__(self, db, *options, command="serve", forked=True):
         self.db = db
         self._log = db.with_name(f"{db.name}.log")
         defaults = ["--grpc-port", "0", "--settle", "0.1s"] if command == "serve" else []
         words = [command, "--db", db, "--port", "0", *defaults, *options]
         self._log.write_text("")
-        self.process = Forked(words, self._log, self._log)
+        if forked:
+            self.process = Forked(words, self._log, self._log)
+        else:
+            with self._log.open("a") as log:
+                self.process = subprocess.Popen([*COMMAND, *words], stdout=log, stderr=log)
         try:
             eventually(lambda: "Ctrl-C" in self.output or self.process.poll() is not None, True)
             assert self.process.poll() is None, self.output
@@ -81,7 +83,7 @@ class Server:
         self.url = re.search(r"ready at (\S+)", self.output)[1]
         grpc = re.search(r"gRPC goes to http://(\S+)\.", self.output)
         self.grpc = grpc and grpc[1]
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.http = httpx.Client(base_url=self.url, verify=False, trust_env=False, timeout=60)
 
     def __enter__(self):
         return self

@@ -24,6 +24,11 @@ def program(name):
     return shutil.which(name) or missing(f"{name} on the PATH")
 
 
+def chromium():
+    """Its headless shell is the same engine, and takes less time."""
+    return shutil.which("chromium-headless-shell") or program("chromium")
+
+
 def third_party(relative):
     """A file of someone else's, which is read in place and is no part of this repository."""
     folder = Path(os.environ.get("SPANSCORE_TEST_DATA", ROOT.parent / "shared" / "data"))

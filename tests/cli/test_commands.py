@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import re
 import subprocess
 
@@ -10,10 +9,11 @@ from tests.agents import agent, tool, trace_id, whole, write_pack, write_traces
 from tests.server import COMMAND, Server, spanscore, sql
 
 
-def test_replay_stores_and_scores_once_however_often_it_is_run(tmp_path, db):
+def test_replay_stores_and_scores_once_however_often_it_is_run(tmp_path, db, monkeypatch):
+    monkeypatch.setenv("SPANSCORE_DB", str(db))
     file = write_traces(tmp_path / "t.json", [*whole(1), agent(2, "")])
     for _ in range(2):
-        done = spanscore("replay", file, env={**os.environ, "SPANSCORE_DB": str(db)})
+        done = spanscore("replay", file)
         assert "4 spans of 2 traces" in done.stdout
         assert "agent-health: 1 passed, 1 failed, 0 skipped, 0 errors" in done.stdout
     assert sql(db, "select count(*) n from scores where stage = 'has-answer'") == [{"n": 2}]
@@ -32,11 +32,12 @@ def test_replay_stores_the_rest_before_it_reports_bad_files(tmp_path, db):
     assert sql(db, "select count(*) n from traces") == [{"n": 1}]
 
 
-def test_replay_sends_to_an_endpoint(tmp_path, db):
+def test_replay_sends_to_an_endpoint(tmp_path, db, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     file = write_traces(tmp_path / "t.json", whole())
     with Server(db) as server:
-        spanscore("replay", file, "--to", server.url, cwd=tmp_path)
-        spanscore("replay", file, "--now", "--to", f"grpc://{server.grpc}", cwd=tmp_path)
+        spanscore("replay", file, "--to", server.url)
+        spanscore("replay", file, "--now", "--to", f"grpc://{server.grpc}")
         assert server.rows("select count(*), count(distinct trace_id) from spans") == [[6, 2]]
     assert not (tmp_path / "spanscore.duckdb").exists()
 

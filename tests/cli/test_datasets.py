@@ -1,6 +1,7 @@
 """Runs on datasets, by the real command."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 from spanscore import evaluate
 from tests.agents import whole, write_pack, write_traces
+from tests.forking import Forked
 from tests.judging import asking_pack, prompt_of, says_yes, write_rows
 from tests.model_server import ModelServer, Reply
 from tests.server import COMMAND, eventually, spanscore, sql
@@ -84,7 +86,7 @@ def test_a_dry_run_calls_nothing_and_a_costly_run_asks_first(tmp_path):
     with ModelServer(says_yes) as model:
         pack = asking_pack(tmp_path, model.url, "openai/gpt-4o")
         plan = summary(pack, "d.csv", "--dry-run")
-        refusal = spanscore("run", pack, "d.csv", expect=2, stdin=subprocess.DEVNULL)
+        refusal = spanscore("run", pack, "d.csv", expect=2)
     assert (plan["calls"], plan["first_prompt"][0]["content"].strip()) == (40, "0.")
     assert 1 < plan["likely_usd"] < plan["at_most_usd"]
     assert ("--yes" in refusal.stderr, model.requests) == (True, [])
@@ -102,12 +104,9 @@ def test_a_killed_run_is_resumed_through_rate_limits_and_timeouts(tmp_path, db):
 
     with ModelServer(unreliable) as model:
         pack = asking_pack(tmp_path, model.url, timeout=2)
-        words = [*COMMAND, "run", pack, write_rows(tmp_path / "d.csv", 500), "--db", db]
-        with subprocess.Popen(words, stderr=subprocess.DEVNULL) as first:
-            try:
-                eventually(lambda: len(model.requests) > 250, True, 120)
-            finally:
-                first.kill()
+        words = "run", pack, write_rows(tmp_path / "d.csv", 500), "--db", db
+        with Forked(words, os.devnull, os.devnull):
+            eventually(lambda: len(model.requests) > 250, True, 120)
         [run] = sql(db, "select run_id, finished_at from runs")
         stored = sql(db, "select messages->0->>'content' p from eval_calls where reply is not null")
         asked_before = len(model.requests)
@@ -157,13 +156,10 @@ def test_ctrl_c_records_the_calls_under_way_and_no_cache_asks_again(tmp_path, db
     slow = [True]
     with ModelServer(lambda request: Reply(says_yes(request), delay=600 * slow[0])) as model:
         words = asking_pack(tmp_path, model.url), write_rows(tmp_path / "d.csv", 3), "--db", db
-        with subprocess.Popen([*COMMAND, "run", *words], stderr=subprocess.PIPE, text=True) as run:
-            try:
-                eventually(lambda: len(model.requests), 3, 120)
-                run.send_signal(signal.SIGINT)
-                assert (run.wait(60), "--resume" in run.stderr.read()) == (130, True)
-            finally:
-                run.kill()
+        with Forked(["run", *words], os.devnull, told := tmp_path / "stderr") as run:
+            eventually(lambda: len(model.requests), 3, 120)
+            run.send_signal(signal.SIGINT)
+            assert (run.wait(60), "--resume" in told.read_text()) == (130, True)
         assert sql(db, "select count(error) n from eval_calls") == [{"n": 3}]
         slow[0] = False
         evaluate(words[0], words[1], cache="replies.jsonl")

@@ -52,7 +52,7 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("instrumentors")
     (folder / "pack.yaml").write_text(PACK)
     (folder / "checks.py").write_text(CHECKS, encoding="utf-8")
-    with Server(folder / "test.duckdb", "--pack", folder / "pack.yaml") as running:
+    with Server(folder / "test.duckdb", "--pack", folder / "pack.yaml", forked=False) as running:
         yield running
 
 

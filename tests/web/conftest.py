@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.server import Server
-from tests.support import program
+from tests.support import chromium
 
 expect.set_options(timeout=60_000)
 
@@ -11,7 +11,7 @@ expect.set_options(timeout=60_000)
 def browser():
     """For one module, since Playwright's event loop would be in the way of other tests."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+        yield playwright.chromium.launch(executable_path=chromium())
 
 
 @pytest.fixture(scope="module")

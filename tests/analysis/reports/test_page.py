@@ -14,7 +14,7 @@ from spanscore.analysis.reports.run import run_report
 from spanscore.evals.item import Item
 from tests.analysis.reports.hostile import HOSTILE, everywhere
 from tests.analysis.reports.runs import run_as_told
-from tests.support import program
+from tests.support import chromium
 
 TAGS = "[...document.querySelectorAll('*')].map(e => [e.localName, e.getAttributeNames()].join())"
 
@@ -22,7 +22,7 @@ TAGS = "[...document.querySelectorAll('*')].map(e => [e.localName, e.getAttribut
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+        yield playwright.chromium.launch(executable_path=chromium())
 
 
 @pytest.fixture
