@@ -2,18 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 AGENT := tests/integrations/agent
+SEAWEEDFS := .venv/seaweedfs
+UV_INSTALL := $(BIN)/uv pip install --quiet
 
 # The tests start hundreds of processes. Compiling only what they import halves the install.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench install versions
+.PHONY: demo test test-tools lint bench install versions
 
 demo: $(INSTALLED)
 	$(BIN)/spanscore demo $(ARGS)
 
 # More workers than a small machine has cores, since tests of servers spend much time waiting.
-test: $(INSTALLED)-dev tests/otlp/js/node_modules tests/web/js/node_modules $(AGENT)/.venv/installed
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+test: test-tools
+	PATH="$$PATH:$(CURDIR)/$(SEAWEEDFS)/bin" \
+		$(BIN)/pytest --numprocesses 6 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-tools: $(INSTALLED)-dev $(AGENT)/.venv/installed $(SEAWEEDFS)/bin/weed \
+	tests/otlp/js/node_modules tests/web/js/node_modules
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .
@@ -39,10 +45,12 @@ $(INSTALLED): $(SOURCES) | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	@touch $@
 
-$(INSTALLED)-dev: $(SOURCES) | $(BIN)/pip
+# Its last steps compile what the tests import, or else each worker would, all at the same time.
+$(INSTALLED)-dev: $(SOURCES) | $(BIN)/uv
 	@echo "Installing spanscore and its test tools in .venv."
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
-	@$(BIN)/python -c 'import spanscore.llm.provider' # or the first tests all compile litellm at once
+	$(UV_INSTALL) --python .venv --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/python -c 'import spanscore.llm.provider' & \
+		$(BIN)/pytest --collect-only > /dev/null; wait
 	@touch $@ $(INSTALLED)
 
 $(BIN)/pip:
@@ -50,10 +58,19 @@ $(BIN)/pip:
 		"spanscore needs Python 3.11 or later. Name one: make PYTHON=python3.12 $(MAKECMDGOALS)")'
 	$(PYTHON) -m venv .venv
 
-$(AGENT)/.venv/installed: $(AGENT)/requirements.txt
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --no-compile --requirement $<
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+$(AGENT)/.venv/installed: $(AGENT)/requirements.txt | $(BIN)/uv
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(UV_INSTALL) --python $(@D) --requirement $<
 	@touch $@
+
+# Without micromamba, the tests on S3 skip.
+$(SEAWEEDFS)/bin/weed: | $(BIN)/pip
+	@if command -v micromamba > /dev/null; then \
+		micromamba create --quiet -y -p "$(CURDIR)/$(SEAWEEDFS)" -c conda-forge seaweedfs; \
+	fi
 
 # Without npm, the tests of the JavaScript exporter and of accessibility skip.
 %/node_modules: %/package.json
