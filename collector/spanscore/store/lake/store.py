@@ -117,7 +117,7 @@ class LakeStore(DirectStore):
         super().hurry(keys)
 
     def backlog(self, keys: list[str] | None = None) -> int:
-        return self._waiting(seated.lanes if (seated := self.coordinator()) else [MAIN_LANE], keys)
+        return self._waiting(seated.lanes if (seated := self.coordinator()) else self._lanes, keys)
 
     def serve_lanes(self, run_ids: list[str], lanes: list[str]) -> None:
         super().serve_lanes(run_ids, lanes)
