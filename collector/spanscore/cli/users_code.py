@@ -5,8 +5,10 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
+from functools import partial
+from typing import NoReturn
 
 from spanscore.cli.terminal import warn
 
@@ -27,7 +29,19 @@ def contained() -> Iterator[None]:
             # As Ctrl-C does, so that a job which CI stops leaves no process of a target behind.
             before = signal.signal(signal.SIGTERM, signal.default_int_handler)
             undo.callback(signal.signal, signal.SIGTERM, before)
+        undo.callback(setattr, os, "_exit", os._exit)
+        os._exit = partial(_cut_short, os._exit, os.getpid())
         yield
+
+
+def _cut_short(exit_now: Callable[[int], NoReturn], pid: int, status: int) -> NoReturn:
+    """The agent's own exit code would be taken for the gate's, and 0 for a pass."""
+    if os.getpid() != pid:  # a child that it forked
+        exit_now(status)
+    try:
+        warn(f"The agent or a scorer called os._exit({status}). Run such an agent as a command.")
+    finally:
+        exit_now(2)
 
 
 def leave_threads_behind(code: int) -> None:

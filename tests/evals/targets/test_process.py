@@ -38,3 +38,11 @@ def test_its_noise_its_folder_and_its_hung_threads_do_not_reach_the_results(tmp_
     assert (tmp_path / "out.xml").exists()
     assert (tmp_path / "new" / "base.json").exists()
     assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_its_own_exit_is_not_taken_for_a_pass(tmp_path):
+    write(tmp_path, FUNCTION, "def answer(text): os._exit(0)")
+    write_cases(tmp_path, "a")
+    words = [sys.executable, "-m", "spanscore", "run", "pack.yaml", "cases.json"]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=90)
+    assert (done.returncode, "os._exit(0)" in done.stderr) == (2, True)
