@@ -212,7 +212,7 @@ def test_ctrl_c_stops_the_scorers_on_the_workers(cluster, stores, tmp_path):
     assert "Traceback" not in log.read_text()
 
 
-def test_live_scoring_outlasts_its_workers_and_its_scheduler(store, tmp_path):
+def test_live_scoring_outlasts_its_workers_and_its_scheduler(store, tmp_path, caplog):
     def wait_for(warning):
         eventually(lambda: [warning in one for one in live.health.warnings()], [True])
 
@@ -246,5 +246,6 @@ def test_live_scoring_outlasts_its_workers_and_its_scheduler(store, tmp_path):
             assert live.health.warnings() == []
         finally:
             live.stop(0)
+    assert "Traceback" not in caplog.text
     query = "SELECT pack, count(*), sum(score) FROM scores GROUP BY 1 ORDER BY 1"
     assert list(map(tuple, rows(store, query))) == [("a", 20, 9), ("b", 20, 18), ("c", 20, 20)]

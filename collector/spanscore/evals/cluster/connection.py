@@ -29,8 +29,8 @@ _POLL_SECONDS = 0.1
 
 class Cluster:
     def __init__(self, address: str, *, patient: bool) -> None:
-        # Dask would tell of each lost connection with a traceback.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):  # a lost connection needs no traceback
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", "Sending large graph")
         self.address, self._patient = address, patient
         self.threads = 0  # of all its workers
