@@ -150,3 +150,35 @@ def test_reading_csv_imports_no_library_of_another_format(tmp_path):
         "print({'openpyxl', 'markdown_it', 'pyarrow.parquet'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"set()"
+
+
+def test_a_single_column_keeps_its_bare_commas(read):
+    items, problems = read('input\nIf I leave, is "rent" due?\nIs it £1,250?\nq,stray\n')
+    assert [item.input for item in items] == ['If I leave, is "rent" due?', "Is it £1,250?"]
+    assert [problem[:28] for problem in problems] == ["data:4: this row has 2 cells"]
+
+
+def test_totals_and_notes_are_reported_and_not_scored(read):
+    rows = "Total,5,5\nTotal fee,,5\nNote: is it due?,No,\n,,\nTotal,40,\nNote: privileged,,\n"
+    items, problems = read("input,output,expected\n" + rows)
+    assert [item.input for item in items] == ["Total", "Total fee", "Note: is it due?"]
+    assert [problem.partition(";")[0] for problem in problems] == [
+        f"data:{line}: this is taken for a total or a note" for line in (6, 7)
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Titel;\nFrage;Antwort\nFrist?;30 Tage\nWie hoch ist es?;£1,250,000,000\nWer?;Er\n",
+        'Frage;Antwort\nFrist?;"' + "a, b, c\n" * 9 + '"\nWie hoch ist es?;5\nWer?;Er\n',
+        "Frage;Antwort;\nFrist?;30 Tage;\nWie hoch ist es?;500;prüfen\nWer?;Er;\n",
+        ",Frage,Antwort\n1,Frist?,30 Tage\n2,Wie hoch ist es?,500\n3,Wer?,Er\n",
+    ],
+)
+def test_headings_that_mean_nothing_to_us_are_still_the_header(read, content):
+    items, problems = read(content, require_input=False)
+    assert ([item.metadata["Frage"] for item in items], problems) == (
+        ["Frist?", "Wie hoch ist es?", "Wer?"],
+        [],
+    )

@@ -91,3 +91,26 @@ def test_workbooks_that_cannot_be_used(read):
     ]:
         with pytest.raises(DataError, match=message):
             read(bad)
+
+
+def test_merged_cells_are_read_as_they_look(read):
+    book = workbook(
+        Cases=[
+            ["id", "Question", "Assistant", None, "Contract"],
+            [None, None, "Response", "Expected"],
+            ["Part 1"],
+            ["a", "Deposit?", "Yes", "Yes", "Lease"],
+            [None, "Guarantor?", "No"],
+            [None, None, None, None, None, "see § 4"],
+        ]
+    )
+    in_header = ["A1:A2", "B1:B2", "C1:D1", "E1:E2"]
+    for cells in [*in_header, "A3:E3", "A4:A5", "D4:D6", "E4:E5", "B5:B6", "C5:C6"]:
+        book["Cases"].merge_cells(cells)
+    items, (heading, repeat) = read(saved(book))
+    assert [(i.id, i.input, i.output, i.expected_output, i.metadata) for i in items] == [
+        ("a", "Deposit?", "Yes", "Yes", {"Contract": "Lease"}),
+        ("3", "Guarantor?", "No", "Yes", {"Contract": "Lease"}),
+    ]
+    assert heading.startswith("data:3: sheet 'Cases': this is one merged cell")
+    assert repeat.startswith("data:6: sheet 'Cases': its texts are merged with the row above")

@@ -5,7 +5,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from statistics import multimode
 
 from spanscore.errors import DataError
@@ -62,6 +62,8 @@ def read_delimited(file: TextFile, wanted: Wanted) -> Table:
         for first, last, cells in chain(top[at + 1 :], records):
             if isinstance(cells, str):
                 yield f":{first}", cells
+            elif len(names) == 1 and separator == "," and _is_one_text(cells):
+                yield f":{first}", header.name([",".join(cells)])
             elif problem := misfit(cells):
                 extent = f" (it runs to line {last}: is a quote unclosed?)" if last > first else ""
                 yield f":{first}", problem + extent
@@ -74,6 +76,14 @@ def read_delimited(file: TextFile, wanted: Wanted) -> Table:
     return Table(header.columns, rows(), all_text=True, grid=grid)
 
 
+def _is_one_text(cells: list[str]) -> bool:
+    """Whether its commas are those of prose and figures, which a list of questions leaves bare."""
+    return len(cells) > 1 and all(
+        (after.startswith(" ") and after.strip()) or (before[-1:] + after[:1]).isdigit()
+        for before, after in pairwise(cells)
+    )
+
+
 def records_in(file: TextFile, grid: Grid) -> Iterator[_Record]:
     """All of a file that has been read before: any title, the header and the rows."""
     return _records(file, grid.separator, grid.spaced, 1 if _EXCEL_HINT.match(file.head) else 0)
@@ -82,18 +92,28 @@ def records_in(file: TextFile, grid: Grid) -> Iterator[_Record]:
 def _dialect(head: str, separators: str, wanted: Wanted) -> tuple[str, bool]:
     """The separator that gives the best header, and whether a space is typed after it."""
 
-    def header(separator: str) -> list[str]:
+    def header(separator: str) -> tuple[tuple[float, ...], list[str]]:
         # Line by line, so that a stray quote in a title does not hide what follows.
         lines = (line for line in io.StringIO(head, newline="") if line.strip(' ",;|\t\r\n'))
         rows = [
             next(csv.reader([line], delimiter=separator)) for line in islice(lines, HEADER_ROWS)
         ]
-        return rows[find_header(rows, wanted)] if rows else []
+        names = rows[find_header(rows, wanted)] if rows else []
+        known, filled = likeness(names, wanted)
+        # With no name to go by, "£1,250,000" must not outvote the separator that most rows have.
+        return (known, 0 if known else _evenness(head, separator), filled), names
 
     headers = {separator: header(separator) for separator in separators}
-    best = max(headers, key=lambda separator: likeness(headers[separator], wanted))
-    later = [cell for cell in headers[best][1:] if cell]
+    best = max(headers, key=lambda separator: headers[separator][0])
+    later = [cell for cell in headers[best][1][1:] if cell]
     return best, bool(later) and all(cell.startswith(" ") for cell in later)
+
+
+def _evenness(head: str, separator: str) -> float:
+    """The share of the first records that it splits into the same number of cells."""
+    records = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+    widths = [len(cells) for cells in islice(filter(None, records), HEADER_ROWS)]
+    return max((widths.count(width) / len(widths) for width in widths if width > 1), default=0)
 
 
 def _records(file: TextFile, separator: str, spaced: bool, skip: int) -> Iterator[_Record]:

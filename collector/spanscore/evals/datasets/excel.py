@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,6 +27,7 @@ from spanscore.evals.datasets.limits import (
     WrittenOut,
     most_unpacked,
 )
+from spanscore.evals.datasets.merges import Merges
 from spanscore.evals.datasets.number_formats import shown
 from spanscore.evals.datasets.table import Grid, Row, Table
 
@@ -38,6 +39,9 @@ _CONTINUED = re.compile(re.escape(CONTINUED).replace(r"\{\}", "([0-9]{1,7})") + 
 _LAST_ROW = 2**24  # as in LibreOffice's largest sheets
 _ANY_TAGS_UP_TO = 500_000
 _TAGS_A_BYTE = 10
+_BANNER = (
+    "this is one merged cell, so it is taken for a heading or a note; remove it, or unmerge it"
+)
 
 # A row's number, and its cells or what is wrong with it.
 _Line = tuple[int, list[str] | str]
@@ -49,7 +53,7 @@ def read_workbook(path: Path, file: IO[bytes], wanted: Wanted) -> Table:
     """The sheet that is wanted, or else the first that has the columns."""
     workbook = _Workbook(path, file)
     if wanted.sheet in workbook.titles:
-        table = _table(workbook.lines(wanted.sheet), wanted.sheet, wanted)
+        table = _table(workbook, wanted.sheet, wanted)
     else:
         table = _first_with_columns(path, workbook, wanted)
     return replace(table, sheets=tuple(workbook.titles))
@@ -58,11 +62,11 @@ def read_workbook(path: Path, file: IO[bytes], wanted: Wanted) -> Table:
 def _first_with_columns(path: Path, workbook: "_Workbook", wanted: Wanted) -> Table:
     near_misses: list[tuple[tuple[int, int], Table]] = []
     for number, title in enumerate(workbook.titles, 1):
-        table = _table(workbook.lines(title), title, wanted)
+        table = _table(workbook, title, wanted)
         known = wanted.recognised(table.columns)
         if wanted.is_met_by(table) and known:
             for later in workbook.titles[number:]:
-                if wanted.recognised(_table(workbook.lines(later), later, wanted).columns):
+                if wanted.recognised(_table(workbook, later, wanted).columns):
                     log.warning("%s: only the sheet %r is read, and not %r.", path, title, later)
             return table
         if table.columns:
@@ -72,20 +76,41 @@ def _first_with_columns(path: Path, workbook: "_Workbook", wanted: Wanted) -> Ta
     return max(near_misses, key=lambda miss: miss[0], default=(0, Table([], [])))[1]
 
 
-def _table(lines: Iterator[_Line], title: str, wanted: Wanted) -> Table:
+def _table(workbook: "_Workbook", title: str, wanted: Wanted) -> Table:
+    lines = workbook.lines(title)
     top = list(islice(lines, HEADER_ROWS))
     if not top:
         return Table([], [])
     at = find_header([[] if isinstance(cells, str) else cells for _, cells in top], wanted)
-    names = top[at][1]
-    header = Header([] if isinstance(names, str) else names)
+    merges, (line, names) = workbook.merges(title), top[at]
+    names = [] if isinstance(names, str) else names
+    # In a header of two rows, "Question" fills both, beside "Assistants" over their names.
+    for number, lower in top[at + 1 :]:
+        if number <= merges.last_row(line) and isinstance(lower, list):
+            names = [below or above for above, below in zip_longest(names, lower, fillvalue="")]
+            at += 1
+    header = Header(names)
+    merged: dict[str, set[str]] = {}
 
     def rows() -> Iterator[Row]:
+        written_out = workbook.written_out()
         for number, cells in chain(top[at + bool(header.columns) :], lines):
             place = f":{number}: sheet {title!r}"
-            yield place, cells if isinstance(cells, str) else header.name(cells)
+            if isinstance(cells, str):
+                yield place, cells
+            elif above := merges.from_above(number, cells):
+                width = max(len(cells), max(above) + 1)
+                written_out.add(sum(map(len, above.values())) + width * CELL_BYTES)
+                own = cells + [""] * (width - len(cells))
+                merged[place] = {names[n].strip() for n in above if n < len(names)}
+                yield place, header.name([cell or above.get(n, "") for n, cell in enumerate(own)])
+            elif merges.is_banner(number, cells, names):
+                yield place, _BANNER
+            else:
+                yield place, header.name(cells)
 
-    return Table(header.columns, rows(), all_text=True, grid=Grid(top[at][0], title))
+    grid = Grid(top[at][0], title)
+    return Table(header.columns, rows(), all_text=True, grid=grid, merged=merged)
 
 
 def _unescaped(text: str) -> str:
@@ -146,6 +171,13 @@ class _Workbook:
             elif not is_blank(texts := [self._text(cell) for cell in cells]):
                 yield number, texts
 
+    def merges(self, title: str) -> Merges:
+        with self._reading(), self._values[title]._get_source() as sheet_xml:
+            return Merges(sheet_xml)
+
+    def written_out(self) -> WrittenOut:
+        return WrittenOut(self._path, self._size)
+
     def _text(self, cell: Any) -> str:
         if cell.value is None:
             return ""
@@ -181,7 +213,7 @@ class _Workbook:
 
     def _measured(self, rows: Iterator[Any]) -> Iterator[tuple[int, Any]]:
         """A text is kept once for all its cells, and the cells before a far one take no room."""
-        written_out, headings = WrittenOut(self._path, self._size), 0
+        written_out, headings = self.written_out(), 0
         for number, row in enumerate(rows, 1):
             if number > _LAST_ROW:
                 raise ValueError("no sheet has so many rows")

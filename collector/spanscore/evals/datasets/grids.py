@@ -1,8 +1,12 @@
 """Finds the header in a grid of text cells, such as a CSV file or a sheet, and names the cells."""
 
+import re
 from collections.abc import Sequence
+from statistics import median_high
 
 from spanscore.evals.datasets.columns import Wanted
+
+_NO_HEADING = re.compile(r"^[\W\d]*\d[\W\d]*$|\S+\s+\S+\s+\S+[?.]$")  # a figure or a sentence
 
 
 def is_blank(cells: Sequence[str]) -> bool:
@@ -20,7 +24,26 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> int:
                 continue
         if likeness(cells, wanted) > likeness(rows[best], wanted):
             best = index
-    return best
+    return best if not rows or wanted.recognised(rows[best]) else _above_data(rows, best)
+
+
+def _above_data(rows: Sequence[Sequence[str]], widest: int) -> int:
+    """The widest row may be data with a remark beside it, or under a header with a gap."""
+
+    def is_data(cells: Sequence[str]) -> bool:
+        return any(_NO_HEADING.search(cell.strip()[-80:]) for cell in cells)
+
+    if not is_data(rows[widest]):
+        return widest
+    usual = median_high(map(_filled, rows[widest + 1 :] or rows))
+    fitting = (
+        index
+        for index, cells in enumerate(rows[:widest])
+        # A column of row numbers often has no heading.
+        if _filled(cells) + (_filled(cells) > 1 and not cells[0].strip()) >= usual
+        and not is_data(cells)
+    )
+    return max(fitting, key=lambda index: _filled(rows[index]), default=widest)
 
 
 def likeness(cells: Sequence[str], wanted: Wanted) -> tuple[int, int]:

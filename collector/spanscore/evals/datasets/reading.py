@@ -1,12 +1,13 @@
 """Reads a data file of any format as items."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from spanscore.errors import DataError
-from spanscore.evals.datasets.columns import Wanted
+from spanscore.evals.datasets.columns import Layout, Wanted
 from spanscore.evals.datasets.delimited import read_delimited
 from spanscore.evals.datasets.files import TextFile, opened, start_of
 from spanscore.evals.datasets.items import ItemMaker
@@ -14,6 +15,9 @@ from spanscore.evals.datasets.json_rows import is_json, read_json
 from spanscore.evals.datasets.table import BadRow, Table
 from spanscore.evals.item import Item
 from spanscore.evals.packs.schema import Fields
+
+_TOTAL = re.compile(r"(grand |sub-?)?totals?( (questions|rows|correct|right))?:?", re.IGNORECASE)
+_NOTE = re.compile(r"(notes?|sources?|n\.?b\.?) ?\d?:", re.IGNORECASE)
 
 
 def read_items(
@@ -54,7 +58,12 @@ def placed_items(file: str, table: Table, wanted: Wanted) -> Iterator[tuple[str,
         try:
             if isinstance(row, str):
                 raise BadRow(row)
-            item = maker.item(row, number)
+            merged = table.merged.pop(place, set())
+            # A merged id names its first row, or else the rest would be refused as repeats.
+            unnamed = {name: "" for name in merged if name == layout.parts.get("id")}
+            item = maker.item(row | unnamed if unnamed else row, number)
+            if table.grid and not layout.holds_results:
+                _check_is_a_case(item, layout, merged)
             if needs_input and not (item.input and item.input.strip()):
                 raise BadRow("the input is empty; fill it in, or remove the row")
             if item.id in places:
@@ -71,6 +80,20 @@ def placed_items(file: str, table: Table, wanted: Wanted) -> Iterator[tuple[str,
         raise DataError(f"{file}: has no rows under its header; add some")
     if not places:
         raise DataError(f"{file}: has no rows that can be used; mend those reported")
+
+
+def _check_is_a_case(item: Item, layout: Layout, merged: set[str]) -> None:
+    """People's tables hold other rows too, which would count as wrong answers."""
+    texts = {column for part, column in layout.parts.items() if part != "id"}
+    if texts and texts <= merged:
+        raise BadRow("its texts are merged with the row above, and count there; remove this row")
+    has_answers = "output" in layout.parts
+    if item.expected_output or not (has_answers or "expected_output" in layout.parts):
+        return
+    text = (item.input or "").strip()
+    is_total = _TOTAL.fullmatch(text) and ("expected_output" in layout.parts or not item.output)
+    if is_total or (_NOTE.match(text) and not item.output):
+        raise BadRow("this is taken for a total or a note; remove it, or fill in its answers")
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """What the reader of each format gives."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 # Where a row is, as it follows the file's name (":12"), and its values or what is wrong with it.
@@ -25,6 +25,8 @@ class Table:
     paths: frozenset[str] = frozenset()  # those of the mapped dotted paths that some row has
     grid: Grid | None = None
     sheets: tuple[str, ...] = ()  # all that the workbook has
+    # By place, once that row is given: its columns whose cell is merged with the one above.
+    merged: dict[str, set[str]] = field(default_factory=dict)
 
 
 class BadRow(Exception):
