@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import psutil
 
 from spanscore.errors import SpanscoreError
+from spanscore.evals.processes import process_context
 from spanscore.evals.sizes import in_bytes
 from spanscore.evals.supervision import inside
 from spanscore.evals.supervision.inside import CALLS, EVERY_ITEM, Call, Inside, Partial, Task
@@ -61,7 +62,7 @@ class Supervised:
         self._line_thread: threading.Thread | None = None
         self._memory = os.environ.get("SPANSCORE_SCORER_MEMORY") or DEFAULT_MEMORY
         self._most_bytes, self._weigh_at = in_bytes(self._memory), 0.0
-        self._context = _context([prepare.__module__, *preload])
+        self._context = process_context(prepare.__module__, *preload)
         self._heartbeat = self._context.RawArray("q", 4)
         self._child: tuple[BaseProcess, Connection] | None = None
 
@@ -194,14 +195,6 @@ def insist(attempt: Callable[[Mapping[Call, str], bool], T], overlapping: bool) 
                 if sum(call[:2] == (stage, whole) for call in broken) >= _MOST_BROKEN_CALLS:
                     often = f"{fault.what} on several spans, and was not called on the rest"
                     broken[stage, whole, EVERY_ITEM] = often
-
-
-def _context(preload: list[str]) -> Any:
-    if "forkserver" not in multiprocessing.get_all_start_methods():
-        return multiprocessing.get_context("spawn")
-    forking = multiprocessing.get_context("forkserver")
-    forking.set_forkserver_preload(preload)  # processes then share that memory
-    return forking
 
 
 def _descendants(process: BaseProcess) -> list[psutil.Process]:
