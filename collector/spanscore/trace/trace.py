@@ -40,7 +40,6 @@ class Trace:
         if not batch.spans:
             raise ValueError("a trace needs at least one span")
         self._records = batch  # for spanscore alone: their form is no part of the public API
-        self.records = batch
         self.trace_id = batch.spans[0].trace_id
 
     def __repr__(self) -> str:
