@@ -13,7 +13,7 @@ from spanscore.evals.result import Scored
 from spanscore.evals.sessions import Gathered
 from spanscore.evals.sources import Filter, in_pieces
 from spanscore.store.api import Changes, Store, StoredTrace, read_in_pieces
-from spanscore.trace._records import Batch
+from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
 
 _NOT_ANSWERED = (
