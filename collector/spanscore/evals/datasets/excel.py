@@ -172,7 +172,8 @@ class _Workbook:
                 yield number, texts
 
     def merges(self, title: str) -> Merges:
-        with self._reading(), self._values[title]._get_source() as sheet_xml:
+        sheet: Any = self._values[title]
+        with self._reading(), sheet._get_source() as sheet_xml:
             return Merges(sheet_xml)
 
     def written_out(self) -> WrittenOut:

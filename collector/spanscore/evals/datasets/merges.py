@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import IO
 
-from openpyxl.utils.cell import range_boundaries
+from openpyxl.utils.cell import coordinate_to_tuple
 
 from spanscore.evals.datasets.limits import MIB
 
@@ -20,7 +20,8 @@ class Merges:
         self._down: defaultdict[int, dict[int, int]] = defaultdict(dict)  # row, column, last row
         self._across: dict[tuple[int, int], int] = {}  # by row and column: the last column
         self._open: dict[int, tuple[int, str]] = {}  # by column: the last row, and the text
-        for left, top, right, bottom in map(range_boundaries, _ranges(sheet_xml)):
+        for corners in _ranges(sheet_xml):
+            (top, left), (bottom, right) = map(coordinate_to_tuple, corners.split(":"))
             if bottom > top:
                 self._down[top][left - 1] = bottom
             if right > left:
