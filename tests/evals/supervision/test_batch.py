@@ -11,7 +11,7 @@ from spanscore.errors import refuse
 from spanscore.evals.ledger import DEFAULT_CAPS
 from spanscore.evals.packs import Overrides
 from spanscore.evals.runs import trial
-from spanscore.evals.runs.background import Background
+from spanscore.evals.runs.background import Background, Progress
 from spanscore.evals.runs.job import Job
 from spanscore.evals.runs.runner import Runner
 from spanscore.store.sharing import open_store
@@ -145,7 +145,9 @@ def test_runs_and_trials_from_the_browser(tmp_path, db, monkeypatch):
     pack = write_pack(tmp_path, PACK, CHECKS)
     stored(db, "select 1")
     with closing(Background(db, DEFAULT_CAPS, scorer_timeout=0.5)) as background:
+        background._progress = {str(n): Progress("finished") for n in range(201)}
         progress = background.progress(background.start(Job(pack=str(pack), data=(data,))))
+        assert [bool(background.progress(n)) for n in "01"] == [False, True]
         eventually(lambda: (progress.state, progress.error), ("finished", None))
     assert stored(db, ERRORS) == [[STOPPED]]
     with open_store(db) as store:

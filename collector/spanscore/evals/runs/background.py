@@ -25,6 +25,9 @@ RUNS_AT_ONCE = CALLS_AT_ONCE = 2
 MOST_WAITING = 20
 
 _MOST_PROBLEMS = 100
+_MOST_REMEMBERED = (
+    200  # runs that have ended; older ones are known from the store, as after a restart
+)
 _POLL_SECONDS = 0.05
 _CHANGED = (
     "The pack or a default model has changed since this run was started. "
@@ -79,6 +82,9 @@ class Background:
             if len(active) >= MOST_WAITING:
                 raise SpanscoreError(f"{MOST_WAITING} runs are waiting. Let some finish first.")
             self._progress[run_id] = progress = Progress()
+            ended = [id_ for id_, one in self._progress.copy().items() if not one.active]
+            for old in ended[:-_MOST_REMEMBERED]:
+                self._drop(old)
             job = replace(job, from_browser=True, scorer_timeout=self.scorer_timeout)
             self._jobs[run_id] = job
             agreed = self._fingerprints.setdefault(run_id, pack.fingerprint)
@@ -87,7 +93,7 @@ class Background:
         return run_id
 
     def progress(self, run_id: str) -> Progress | None:
-        """None unless the run was started since the server was."""
+        """None unless the run is among the latest that this server started."""
         return self._progress.get(run_id)
 
     def job(self, run_id: str) -> Job | None:
@@ -110,6 +116,9 @@ class Background:
     def forget(self, run_id: str) -> None:
         """For a run that is to be deleted. It is cancelled first."""
         self.cancel(run_id)
+        self._drop(run_id)
+
+    def _drop(self, run_id: str) -> None:
         self._progress.pop(run_id, None)
         self._jobs.pop(run_id, None)
         self._fingerprints.pop(run_id, None)
