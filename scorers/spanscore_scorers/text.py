@@ -3,6 +3,7 @@
 With no output, each of them fails, unless the telemetry left it out or cut it: then it skips.
 """
 
+import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -56,10 +57,18 @@ def exact_match(
     if can_be_excerpted(*as_written):
         reason += (
             f": expected {quoted(cut + expected[start:])}, got {quoted(cut + output[start:])}."
-        )
+        ) + _hard_to_see(expected[same : same + 1], output[same : same + 1])
     else:
         reason += ". The texts are not quoted, since they hold a secret."
     return Score(False, reason=reason, blame=answer_span(item))
+
+
+def _hard_to_see(expected: str, got: str) -> str:
+    """Names the two characters where they are kinds of quote, dash or space, which look alike."""
+    marks = [one for one in expected + got if unicodedata.category(one)[0] in "PZ"]
+    if len(marks) < 2 or (expected + got).isascii():
+        return ""
+    return f" That is {' against '.join(map(unicodedata.name, marks)).lower()}."
 
 
 @scorer(fast=True)

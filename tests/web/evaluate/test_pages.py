@@ -97,7 +97,9 @@ def test_a_spreadsheet_to_a_downloaded_report(page, server, model):
     expect(page.get_by_text("so this is a guess")).to_be_visible()
     for part, column in {"input": HOSTILE, "output": "Said", "id": "Nr"}.items():
         page.locator(f"[name='column.{part}']").select_option(column)
-    expect(page.locator("tbody tr").first.locator("td")).to_have_text([str(BIG), PICTURE, "Paris"])
+    expect(page.locator("tbody tr").first.locator("td")).to_have_text(
+        [f"{BIG} row 2", PICTURE, "Paris"]
+    )
     page.get_by_label("What must a good answer do?").fill(f"It names the capital.\n{HOSTILE}")
     page.get_by_label("Model that grades").fill("openai/gpt-4o-mini")
     expect(page.get_by_text("Saved.", exact=True)).to_be_visible()

@@ -93,3 +93,11 @@ def test_each_of_several_stages_has_its_own_columns(graded):
     verdicts = [row[name] for name in ("no-secrets: verdict", "no-personal-data: verdict")]
     assert (row["Verdict"], verdicts) == ("failed", ["passed", "failed"])
     assert row["Reason"] == f"no-personal-data: {row['no-personal-data: reason']}"
+
+
+def test_exact_comparison_with_a_model_answer(graded):
+    rows = "Who?;the  BUYER;The Buyer\nWhose?;Buyer's;Buyer\u2019s\n"
+    path = graded("a.csv", "Question;AI answer;Model answer\n" + rows, how="exact")
+    _, same, other = csv.reader(path.read_text("utf-8-sig").splitlines(), delimiter=";")
+    assert (same[3], other[3]) == ("passed", "failed")
+    assert other[4].endswith("That is right single quotation mark against apostrophe.")

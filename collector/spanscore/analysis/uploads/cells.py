@@ -42,6 +42,7 @@ class Taken:
     columns: list[str]
     problems: list[tuple[int | None, str]]
     written: dict[Part, dict[str, str]]  # by item's id: a model's name, or CORRECTED
+    answers_in: str = ""  # the column, and its sheet if there are several
 
     def save(self, folder: Path) -> None:
         (folder / "taken").write_bytes(_TAKEN.dump_json(self))

@@ -14,6 +14,7 @@ from spanscore.evals.datasets.columns import (
 )
 from spanscore.evals.datasets.limits import MAX_COLUMNS
 from spanscore.evals.datasets.table import Row, Table
+from spanscore.evals.item import loosely
 from spanscore.evals.wording import storable
 
 _QUESTION = {"q", "question", "prompt", "query", "input", "request", "asked", "message"}
@@ -41,6 +42,10 @@ def guess_columns(table: Table, wanted: Wanted, top: Sequence[Row]) -> dict[str,
     for part in ("expected_output", "input", "output"):
         rest = [name for name in free if name not in chosen.values()]
         chosen[part] = chosen[part] or _first(n for n in rest if _part_hinted(n) == part)
+    if chosen["output"] and not chosen["expected_output"]:
+        # Beside another answer, a "model answer" is the one to aim for.
+        rest = [name for name in free if name not in chosen.values()]
+        chosen["expected_output"] = _first(n for n in rest if loosely(n) == loosely("model answer"))
     if sure and chosen == dict.fromkeys(PARTS, "") | sure:
         return {}
     if not chosen["input"]:

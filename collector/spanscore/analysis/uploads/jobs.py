@@ -24,6 +24,7 @@ from spanscore.llm.budget import Caps
 from spanscore.store.api import Store
 
 _NO_ANSWERS = "There are no answers to grade. Choose their column, or have a model write them."
+_NO_EXPECTED = "There are no expected answers to compare with. Choose their column."
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,8 @@ def _grading_rows(uploads: Uploads, upload: Upload, job: Job, pack: Pack) -> Pla
     has_answers = any(item.output for item in items)
     if not (has_answers or pack.generation or pack.target):
         raise DataError(_NO_ANSWERS)
+    if upload.choices.how == "exact" and not any(item.expected_output for item in items):
+        raise DataError(_NO_EXPECTED)
     # The pack's own names for the columns are not those of the copy.
     fields = [(part, part) for part in PARTS if getattr(pack.fields, part)]
     fields += [(key, f"{METADATA_PREFIX}{key}") for key in pack.fields.metadata]
@@ -145,5 +148,8 @@ def _take(reading: Reading, cells: Cells) -> tuple[list[Item], Taken]:
         for part in WRITABLE
     }
     places = {row.item.id: (row.key, row.line) for row in rows}
-    taken = Taken(places, reading.grid, reading.columns, reading.problems, written)
+    sheet = reading.grid.sheet if reading.grid and len(reading.sheets) > 1 else ""
+    column = reading.parts.get("output", "")[:80]
+    answers_in = column and f"“{column}”" + (sheet and f" on the sheet “{sheet}”")
+    taken = Taken(places, reading.grid, reading.columns, reading.problems, written, answers_in)
     return list(map(cells.item, rows)), taken

@@ -23,6 +23,16 @@ from spanscore.llm.calls import MOCK
 _NAME_ONE = f"Name one under Models, or set a default in Settings. To try it out, type {MOCK}."
 _PLACE = re.compile(r"^<pack>:(\d+): ", re.MULTILINE)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+_EXACT = {
+    "pipeline": [
+        {
+            "name": "same-words",
+            "scorer": "exact_match",
+            "config": {"case_sensitive": False, "normalize_whitespace": True},
+        }
+    ],
+    "tasks": [{"name": "same-words", "question": "Does the answer agree with the expected one?"}],
+}
 
 
 def grading_job(upload: Upload, overrides: Overrides, saved: Mapping[str, str]) -> Job:
@@ -41,6 +51,8 @@ def grading_job(upload: Upload, overrides: Overrides, saved: Mapping[str, str]) 
         if not choices.pack_text:
             raise PackError("Choose a pack file to grade with.")
         return replace(job, pack_text=choices.pack_text)
+    if choices.how == "exact":
+        return replace(job, pack_text=as_yaml({"name": _stem(upload), **_EXACT}))
     stages = choices.stages if choices.how == "scorers" else [_by_criteria(choices.criteria)]
     if not stages:
         raise PackError("Add at least one scorer to grade with.")

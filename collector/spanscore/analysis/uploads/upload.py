@@ -17,7 +17,7 @@ from spanscore.store.snapshot import uploads_folder
 Kind = Literal["table", "pages", "traces", "bbq"]
 Part = Literal["output", "expected_output"]  # what a model can write, and a person correct
 Step = Literal["grade", Part]
-How = Literal["criteria", "pack", "scorers", "file"]
+How = Literal["criteria", "exact", "pack", "scorers", "file"]
 
 WRITABLE: tuple[Part, ...] = ("output", "expected_output")
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, Response
 
@@ -13,6 +14,7 @@ from spanscore.analysis.uploads.upload import Upload
 from spanscore.errors import NotFound
 from spanscore.evals import generation
 from spanscore.llm.calls import MOCK
+from spanscore.store.api import among, as_list
 from spanscore.web.blocks import as_html
 from spanscore.web.evaluate.desk import Desk
 from spanscore.web.responses import download
@@ -26,6 +28,10 @@ _NEED_A_LOOK = f"""
         ORDER BY scored_at LIMIT {_SHOWN + 1})
     JOIN (SELECT item_id, repeat, input, output FROM items WHERE run_id = $id)
     USING (item_id, repeat) ORDER BY scored_at"""
+_OTHERS = f"""
+    SELECT run_id, json_keys(summary, 'stages') AS stages,
+        (summary ->> 'pass_rate')::DOUBLE AS pass_rate
+    FROM runs WHERE run_id IN {among("ids")} ORDER BY started_at DESC"""
 _CAPPED = "SELECT count(DISTINCT item_id) FROM scores WHERE run_id = $id AND skipped_for = 'cap'"
 _SCRIPTED = (
     f"SELECT DISTINCT if(stage = '{generation.STAGE}', 'answers', 'verdicts') FROM eval_calls"
@@ -41,6 +47,12 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
         if run_id not in upload.runs:
             raise NotFound(f"{upload.name} has no such run.")
         return upload, Taken.load(uploads.run_folder(upload, run_id))
+
+    def others(upload: Upload, run_id: str) -> list[dict[str, Any]]:
+        """Newest first, with what tells them apart."""
+        ids = as_list(set(upload.graded) - {run_id})
+        found: list[dict[str, Any]] = store.query(_OTHERS, {"ids": ids}).to_pylist()
+        return [one | {"taken": find(upload.id, one["run_id"])[1]} for one in found]
 
     @pages.get("/{upload_id}/runs/{run_id}")
     def result(upload_id: str, run_id: str) -> Response:
@@ -66,6 +78,8 @@ def add_routes(pages: APIRouter, desk: Desk) -> None:
             shown=_SHOWN,
             characters=_CHARACTERS,
             own_file=taken and taken.grid and verdicts.suffix(upload, taken),
+            taken=taken,
+            others=[] if progress.active else others(upload, run_id),
             rows=len(taken.rows) if taken else 0,
             unread=len(taken.problems) if taken else 0,
         )

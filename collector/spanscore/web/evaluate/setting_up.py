@@ -99,7 +99,7 @@ def _data(desk: Desk, upload: Upload) -> dict[str, Any]:
             (line, desk.uploads.plainly(upload, problem))
             for line, problem in reading.problems[:_PROBLEMS_SHOWN]
         ],
-        "first": [cells.item(row) for row in reading.rows[:_ROWS_SHOWN]],
+        "first": [(row.line, cells.item(row)) for row in reading.rows[:_ROWS_SHOWN]],
         "empty": {part: sum(cell.is_empty for cell in all_) for part, all_ in states.items()},
         "written": {
             part: sum(cell.source == "model" for cell in all_) for part, all_ in states.items()
