@@ -3,8 +3,7 @@ range: 15m
 
 with:
   model_calls: |
-    SELECT *, make_timestamptz((started_ns // 1000)::BIGINT) AS time FROM internal.eval_calls
-    WHERE started_ns >= $start_ns::UBIGINT AND time >= $start AND time < $end
+    FROM eval_calls WHERE time >= $start AND time < $end
 
 panels:
   - title: Totals
@@ -100,8 +99,5 @@ panels:
       SELECT stage AS "Stage", pack AS "Pack", count(*) AS "Errors", max(scored_at) AS "Latest",
         arg_max(left(reason, 300), scored_at) AS "Latest reason",
         {'from': '', 'to': '', pack: pack, stage: stage, outcome: 'error'} AS link
-      FROM (
-        SELECT *, make_timestamptz((scored_ns // 1000)::BIGINT) AS scored_at FROM internal.scores
-        WHERE scored_ns >= $start_ns::UBIGINT
-      ) WHERE outcome = 'error' AND scored_at >= $start AND scored_at < $end
+      FROM scores WHERE outcome = 'error' AND scored_at >= $start AND scored_at < $end
       GROUP BY pack, stage ORDER BY "Errors" DESC, 1, 2 LIMIT 30

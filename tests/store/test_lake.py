@@ -10,14 +10,15 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from spanscore.errors import SpanscoreError
+from spanscore.errors import SpanscoreError, SqlError
 from spanscore.evals.packs import load_pack
 from spanscore.store import revisions, schema
 from spanscore.store.api import MAIN_LANE, Changes
-from spanscore.store.lake import compaction, files, layout, log, reading, seat
+from spanscore.store.lake import compaction, files, inbox, layout, log, reading, seat
 from spanscore.store.lake.store import LakeStore
 from spanscore.store.local import LocalStore
 from spanscore.store.location import Lake, location_of
+from spanscore.store.rows import CountedRow, ItemRow, RunRow
 from spanscore.store.saved import Shelf
 from spanscore.trace.records import Batch
 from tests.agents import agent, llm, rows, trace_id, whole
@@ -98,6 +99,62 @@ def test_a_save_is_worked_out_again_only_if_its_traces_changed(
     assert rows(store, "SELECT key FROM internal.queue") == [[trace_id(meanwhile)]]
 
 
+def test_a_session_that_is_deleted_as_it_is_scored_stays_deleted(another, monkeypatch):
+    store, other = another(), another()
+    store.save(Changes(runs=[RunRow("run", "pack", "1", False, "", "", None, time.time_ns())]))
+    item = ItemRow("run", "s", 0, None, "s", "Secret.", None, None, "{}", *[None] * 6)
+    commit = store._database.commit
+
+    def overtaken(*transaction):
+        monkeypatch.undo()
+        other.save(Changes(deleted_sessions=["s"]))
+        commit(*transaction)
+
+    monkeypatch.setattr(store._database, "commit", overtaken)
+    store.save(Changes(items=[item]))
+    assert rows(store, "FROM items") == []
+
+
+def test_a_commit_whose_answer_is_lost_is_not_made_again(another, monkeypatch):
+    store = another()
+    store.save(Changes(counted=[CountedRow(1, 1)]))
+    follow = store._database.log._follow
+
+    def unanswered(*commit):
+        monkeypatch.undo()
+        follow(*commit)
+        monkeypatch.setattr(compaction, "_FAN_IN", 2)
+        another().compact()  # so its files are no longer to be seen
+        return False
+
+    monkeypatch.setattr(store._database.log, "_follow", unanswered)
+    store.save(Changes(counted=[CountedRow(2, 2)]))
+    assert rows(store, "SELECT digest FROM internal.counted ORDER BY 1") == [[1], [2]]
+
+
+def test_a_backlog_is_admitted_by_its_decoded_size(another, monkeypatch):
+    monkeypatch.setattr(files, "GROUP_BYTES", 100_000)
+    monkeypatch.setattr(inbox, "_MOST_BYTES", 500_000)
+    store = another()
+    for trace in range(1, 5):
+        store.accept(Batch([span(n, None, {"a": "x" * 100_000}, trace=trace) for n in (1, 2, 3)]))
+    assert store._admit_some()
+    assert rows(store, "SELECT count(*) FROM internal.spans") == [[6]]
+
+
+def test_a_scan_that_finds_nothing_is_stopped_too(another, monkeypatch):
+    def endless(*arguments, **options):
+        while time.monotonic() < deadline:
+            yield layout.schemas()["runs"].empty_table().select(["pack"])
+
+    store, deadline = another(), time.monotonic() + 60
+    monkeypatch.setattr(store._database.reader, "deleted", lambda *_: None)
+    monkeypatch.setattr(store._database.reader, "scan", endless)
+    with pytest.raises(SqlError, match="was stopped"):
+        store.query("SELECT pack FROM runs", timeout=0.5)
+    assert time.monotonic() < deadline
+
+
 def test_writers_at_once_lose_nothing_and_double_nothing(another):
     def write(number):
         store = another()
@@ -126,7 +183,7 @@ def test_compaction_changes_no_row_and_vacuum_takes_what_was_deleted(another, fo
     for step in (lambda: compaction.compact(store._database, thorough=False), store.compact):
         step()
         assert contents(another()) == before
-    store.vacuum()
+    store.vacuum(), store.vacuum()
     left = list(folder.glob("part=*/*/*.parquet"))
     assert len(left) < count / 3
     assert not [file for file in left if "Secret" in str(pq.ParquetFile(file).read().to_pylist())]

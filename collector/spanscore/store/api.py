@@ -6,6 +6,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import orjson
 
+from spanscore.errors import StoreError
 from spanscore.store.location import Lake
 from spanscore.store.rows import (
     AlertRow,
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
 
 # The queue that every arrival joins. Slow stages follow it, each in a lane of its own.
 MAIN_LANE = ""
+
+
+class OutOfReach(StoreError):
+    """A lake's storage does not answer, whatever it is asked."""
 
 
 class StoredTrace(NamedTuple):
@@ -139,7 +144,7 @@ class Store(Protocol):
         """Write every table, as of one moment, and the uploaded files, for `read_snapshot`."""
 
     def compact(self) -> bool:
-        """Give back the room of deleted rows. False if a slow reader still needs them."""
+        """Give back the room of deleted rows. False if that has to wait, as for a slow reader."""
 
     def lake(self) -> Lake | None:
         """Where other machines can read it, unless it is a file."""

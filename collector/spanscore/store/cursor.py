@@ -1,6 +1,7 @@
 """A connection to a store's tables. Every write goes through it, so that a lake can take them."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from duckdb import DuckDBPyConnection
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
+_CLOSING_SECONDS = 5.0
+
 
 class Cursor:
     """Rows are only inserted and deleted.
@@ -18,7 +21,7 @@ class Cursor:
     """
 
     def __init__(self, connection: DuckDBPyConnection) -> None:
-        self.connection = connection
+        self.connection, self.is_interrupted = connection, False
 
     def execute(self, query: str, parameters: Parameters = ()) -> DuckDBPyConnection:
         return self.connection.execute(query, parameters)
@@ -53,10 +56,23 @@ class Cursor:
         if rows := self._take(table, f"* REPLACE ({replacements})", where, parameters):
             self.insert(table, rows)
 
+    def claim(self, keys: Iterable[str]) -> None:
+        """Keep transactions that write about these ids from overlapping. In a file, none do."""
+
     def interrupt(self) -> None:
+        self.is_interrupted = True
         with suppress(duckdb.Error):  # it may have just been closed
             self.connection.interrupt()
 
     def _take(self, table: str, columns: str, where: str, parameters: Parameters) -> pa.Table:
         query = f"DELETE FROM internal.{table} WHERE {where} RETURNING {columns}"
         return self.arrow(query, parameters)
+
+
+def wind_up(in_use: Callable[[], Collection[Cursor]]) -> None:
+    """Stop other threads' queries, and wait for that: a long one must not hold up a shutdown."""
+    deadline = time.monotonic() + _CLOSING_SECONDS
+    while (cursors := in_use()) and time.monotonic() < deadline:
+        for cursor in cursors:
+            cursor.interrupt()
+        time.sleep(0.01)

@@ -13,14 +13,13 @@ from duckdb import DuckDBPyConnection
 
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.store.api import literal
-from spanscore.store.cursor import Cursor
+from spanscore.store.cursor import Cursor, wind_up
 from spanscore.store.schema import migrate
 
 DEFAULT_MEMORY_LIMIT = "384MB"
 
 # A checkpoint rewrites a table's last row group, and spans are wide, so row groups are small.
 _ROW_GROUP_SIZE = 8192
-_CLOSING_SECONDS = 5.0
 _LEAST_PATIENCE, _MOST_PATIENCE = 0.5, 4.0  # how old a reader may get while `compact` waits
 _SETTINGS = {
     "autoinstall_known_extensions": "false",
@@ -102,11 +101,7 @@ class Database:
     def close(self) -> None:
         with self._writing, self._opening:
             self._closed = True
-            deadline = time.monotonic() + _CLOSING_SECONDS
-            while self._in_use and time.monotonic() < deadline:
-                for cursor in self._in_use.copy():  # a long query must not hold up a shutdown
-                    cursor.interrupt()
-                time.sleep(0.01)
+            wind_up(self._in_use.copy)
             if self._connection:
                 self._connection.close()
 

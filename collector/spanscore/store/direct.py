@@ -49,6 +49,7 @@ class DirectStore(ABC):
         self._recent, self._latecomers = Recent(), Latecomers()
         self._revision = 0  # of the transaction that is under way
         self.commits = 0  # lets a reader see, without a query, that nothing has changed
+        self.is_coordinator = False  # of a lake, until it loses its seat
         self.screen: Callable[[Changes], Changes] = lambda changes: changes  # see `screening`
 
     @abstractmethod
@@ -110,14 +111,14 @@ class DirectStore(ABC):
     ) -> pa.Table:
         with self._cursor() as cursor:
             cursor.execute("BEGIN TRANSACTION READ ONLY")
-            return sql.run(cursor.connection, text, parameters, max_rows=max_rows, timeout=timeout)
+            return sql.run(cursor, text, parameters, max_rows=max_rows, timeout=timeout)
 
     def query_into(self, file: IO[bytes], abandoned: Future[None], **arguments: Any) -> None:
         """Write the result of `query(**arguments)` as an Arrow stream, unless it is abandoned."""
         with self._cursor() as cursor:
             abandoned.add_done_callback(lambda _: cursor.interrupt())
             cursor.execute("BEGIN TRANSACTION READ ONLY")
-            sql.stream(cursor.connection, into=file, **arguments)
+            sql.stream(cursor, into=file, **arguments)
 
     def copy_into(self, file: IO[bytes]) -> None:
         self.catch_up()

@@ -48,6 +48,7 @@ class Latecomers:
     def mark(self, cursor: Cursor, keys: Collection[str], revision: int) -> None:
         """Keys are ids of traces, sessions and items, and of the runs that lose any."""
         if keys:
+            cursor.claim(keys)
             now = self._latest_ns = time.time_ns()
             cursor.delete("erased", "erased_ns < ?", [now - _KEPT_NS])
             insert(cursor, "erased", [_Marker(_digest(key), revision, now) for key in keys])
@@ -58,6 +59,7 @@ class Latecomers:
         self._widen_doubt(since_ns, now)
 
     def sift(self, cursor: Cursor, changes: Changes, revision: int) -> Changes:
+        cursor.claim(map(_key, changes.eval_calls))  # a session's calls name it only as their item
         if self._doubtful:
             changes = quotations.out_of_changes(changes, self._doubtful)
         if time.time_ns() - self._latest_ns > _KEPT_NS:

@@ -91,7 +91,7 @@ CREATE TABLE internal.scores (
     run_id TEXT NOT NULL, pack TEXT NOT NULL, pack_version TEXT, stage TEXT NOT NULL,
     item_id TEXT NOT NULL, repeat INTEGER NOT NULL, trace_id TEXT, span_id TEXT, session_id TEXT,
     outcome TEXT NOT NULL, score DOUBLE, label TEXT, reason TEXT, blamed_span_id TEXT,
-    skipped_for TEXT, details JSON, scored_ns UBIGINT NOT NULL
+    skipped_for TEXT, details JSON, scored_ns UBIGINT NOT NULL, scored_at TIMESTAMPTZ
 );
 CREATE TABLE internal.labels (
     subject TEXT NOT NULL, item_id TEXT NOT NULL, trace_id TEXT, session_id TEXT,
@@ -112,7 +112,8 @@ CREATE TABLE internal.eval_calls (
     repeat INTEGER NOT NULL, model TEXT NOT NULL, reported_model TEXT, endpoint TEXT NOT NULL,
     messages JSON USING COMPRESSION zstd, settings JSON, reply TEXT USING COMPRESSION zstd,
     finish_reason TEXT, error TEXT, input_tokens BIGINT, output_tokens BIGINT, cost_usd DOUBLE,
-    latency_ms DOUBLE, cached BOOLEAN NOT NULL, cache_key TEXT NOT NULL, started_ns UBIGINT NOT NULL
+    latency_ms DOUBLE, cached BOOLEAN NOT NULL, cache_key TEXT NOT NULL,
+    started_ns UBIGINT NOT NULL, time TIMESTAMPTZ
 );
 -- Digests of the ids that were deleted in the last day, for `latecomers`.
 CREATE TABLE internal.erased (

@@ -30,15 +30,13 @@ def query(
         for table in set(tables_read(text)):
             rows = rows_of(table)
             insert(cursor, table, rows, **dict.fromkeys(_TABLES[table], range(len(rows))))
-        return sql.run(cursor.connection, text, parameters)
+        return sql.run(cursor, text, parameters)
 
 
 @lru_cache(256)
 def tables_read(text: str) -> list[str]:
     with _database().cursor() as cursor:
-        tables = [
-            "traces" if t == "sessions" else t for t in sql.tables_read(cursor.connection, text)
-        ]
+        tables = ["traces" if t == "sessions" else t for t in sql.tables_read(cursor, text)]
     if others := set(tables) - _TABLES.keys():
         raise SqlError(
             f"There is no table {min(others)!r} here. SQL in a pack sees a trace's own rows in "

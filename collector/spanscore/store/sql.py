@@ -14,9 +14,9 @@ from typing import IO, Any
 
 import duckdb
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from spanscore.errors import SqlError
+from spanscore.store.cursor import Cursor
 
 _ROWS_AT_A_TIME = 2048
 MAX_LENGTH = 1_000_000
@@ -45,7 +45,7 @@ _TOO_DEEP = "The query is nested too deeply. Split it up with WITH."
 
 
 def run(
-    cursor: DuckDBPyConnection,
+    cursor: Cursor,
     text: str,
     parameters: dict[str, Any] | None = None,
     *,
@@ -59,7 +59,7 @@ def run(
 
 
 def stream(
-    cursor: DuckDBPyConnection,
+    cursor: Cursor,
     text: str,
     parameters: dict[str, Any] | None = None,
     *,
@@ -76,18 +76,17 @@ def stream(
                 for batch in reader:
                     writer.write_table(typed(pa.table(batch)))
             except OSError as error:  # DuckDB's own, by way of Arrow
-                interrupted = "interrupt" in str(error).lower()
-                raise (duckdb.InterruptException if interrupted else SqlError)(str(error)) from None
+                raise duckdb.Error(str(error)) from None
 
 
 def _prepare(
-    cursor: DuckDBPyConnection, text: str, parameters: dict[str, Any] | None, max_rows: int | None
+    cursor: Cursor, text: str, parameters: dict[str, Any] | None, max_rows: int | None
 ) -> tuple[duckdb.DuckDBPyRelation, Callable[[pa.Table], pa.Table]]:
     """A checked query, and a function that gives its rows their names and types."""
     nodes = _checked_nodes(cursor, text)
     mentioned = {node["identifier"] for node in nodes if node.get("class") == "PARAMETER"}
     bound = {name: value for name, value in (parameters or {}).items() if name in mentioned}
-    relation = cursor.sql(_without_semicolons(text), params=bound or None)
+    relation = cursor.connection.sql(_without_semicolons(text), params=bound or None)
     names, types = relation.columns, [str(type_) for type_ in relation.types]
     if any(type_.startswith(_SHOWN_AS_TEXT) for type_ in types):
         relation = relation.project(
@@ -107,7 +106,7 @@ def _prepare(
     return relation if max_rows is None else relation.limit(max_rows), typed
 
 
-def tables_read(cursor: DuckDBPyConnection, text: str) -> list[str]:
+def tables_read(cursor: Cursor, text: str) -> list[str]:
     """Each mention of a table or view in a query, leaving out its own WITH clauses."""
     with _guarded(cursor, text, 30.0):
         nodes = _checked_nodes(cursor, text)
@@ -116,13 +115,13 @@ def tables_read(cursor: DuckDBPyConnection, text: str) -> list[str]:
     return [name for name in named if name not in own]
 
 
-def _checked_nodes(cursor: DuckDBPyConnection, text: str) -> list[dict[str, Any]]:
+def _checked_nodes(cursor: Cursor, text: str) -> list[dict[str, Any]]:
     if len(text) > MAX_LENGTH:
         raise SqlError(f"The query is longer than the limit of {MAX_LENGTH:,} characters.")
     if re.search("[\0\ud800-\udfff]", text):
         raise SqlError("The query holds a NUL or a broken character. Write it with chr().")
     _check_depth(text)
-    kinds = [statement.type for statement in cursor.extract_statements(text)]
+    kinds = [statement.type for statement in cursor.connection.extract_statements(text)]
     if len(kinds) > 1 and set(kinds) == {duckdb.StatementType.SELECT}:
         raise SqlError(f"Give one statement at a time, not {len(kinds)}.")
     if kinds != [duckdb.StatementType.SELECT]:
@@ -195,17 +194,13 @@ def _walk(tree: Any) -> Iterator[dict[str, Any]]:
 
 
 @contextmanager
-def _guarded(cursor: DuckDBPyConnection, text: str, seconds: float) -> Iterator[None]:
+def _guarded(cursor: Cursor, text: str, seconds: float) -> Iterator[None]:
     """Limits a query's time, and puts its errors into words."""
     timer = threading.Timer(seconds, cursor.interrupt)
     timer.daemon = True
     timer.start()
     try:
         yield
-    except duckdb.InterruptException:
-        raise SqlError(
-            f"The query was stopped after {seconds:g} s. Narrow it, for example by start_time."
-        ) from None
     except duckdb.OutOfMemoryException:
         raise SqlError(
             "The query ran out of memory. Narrow it, or raise SPANSCORE_MEMORY_LIMIT."
@@ -215,6 +210,10 @@ def _guarded(cursor: DuckDBPyConnection, text: str, seconds: float) -> Iterator[
     except RecursionError:
         raise SqlError(_TOO_DEEP) from None
     except duckdb.Error as error:
+        if cursor.is_interrupted:
+            raise SqlError(
+                f"The query was stopped after {seconds:g} s. Narrow it, for example by start_time."
+            ) from None
         misquoted = re.search(r'column "(.+?)" (was )?not found', str(error))
         hint = "\nText takes single quotes." if misquoted and f'"{misquoted[1]}"' in text else ""
         raise SqlError(f"{error}{hint}") from None

@@ -18,9 +18,12 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa
 # Decoding wrote this JSON, so DuckDB need not parse it all once more to check it.
 _WELL_FORMED = {"spans": ("attributes", "events", "links", "resource", "scope")}
 _START_TIME = f", {timestamp('start_ns')} AS start_time"
+# Stored, and not left to the views, so that a filter on one skips rows without reading them.
 _COMPUTED = {
     "spans": _START_TIME,
     "traces": _START_TIME,
+    "scores": f", {timestamp('scored_ns')} AS scored_at",
+    "eval_calls": f", {timestamp('started_ns')} AS time",
     "logs": f", {timestamp('coalesce(nullif(time_ns, 0), observed_ns)')} AS time",
 }
 

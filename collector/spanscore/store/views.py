@@ -19,9 +19,8 @@ _SPAN = f"""
     s.start_ns AS start_time_unix_nano, s.end_ns AS end_time_unix_nano, s.trace_state, s.flags,
     s.dropped_attributes_count, s.dropped_events_count, s.dropped_links_count"""
 TRACE_COLUMNS = "t.* EXCLUDE (first_seen, start_ns, answered, verdict, tallies)"
-_VERDICT = f"""
-    c.outcome, c.score, c.label, c.reason, c.blamed_span_id, c.skipped_for, c.details,
-    {timestamp("c.scored_ns")} AS scored_at"""
+_VERDICT = """c.outcome, c.score, c.label, c.reason, c.blamed_span_id, c.skipped_for, c.details,
+    c.scored_at"""
 _SCORE = f"c.run_id, c.pack, c.pack_version, c.stage, c.item_id, c.repeat, {_VERDICT}"
 _NEWEST = """
     internal.traces t JOIN internal.scores c
@@ -111,9 +110,7 @@ VIEWS = {
         SELECT run_id, pack, pack_version, stage, item_id, repeat, trace_id, span_id, session_id,
             {_VERDICT}
         FROM internal.scores c""",
-    "eval_calls": f"""
-        SELECT * EXCLUDE (started_ns), {timestamp("started_ns")} AS time
-        FROM internal.eval_calls""",
+    "eval_calls": "SELECT * EXCLUDE (started_ns) FROM internal.eval_calls",
     "latest_scores": LATEST_SCORES,
     "scored_traces": f"SELECT {TRACE_COLUMNS}, {_SCORE} FROM {_NEWEST} WHERE c.span_id IS NULL",
     "scored_spans": f"""

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 
 from spanscore.errors import StoreError
+from spanscore.store.api import OutOfReach
 from spanscore.store.direct import DirectStore
 from spanscore.trace.records import Batch
 
@@ -57,8 +58,9 @@ class Writer:
         try:
             self._store.accept(Batch.joined(batch for batch, _ in group))
         except Exception as error:
-            if len(group) == 1:
-                group[0][1].set_exception(error)
+            if len(group) == 1 or isinstance(error, OutOfReach):
+                for _, future in group:
+                    future.set_exception(error)
             else:  # one request may be the cause, and must not take its neighbours with it
                 for request in group:
                     self._write([request])

@@ -42,10 +42,12 @@ class Lookout:
         return screened(self.privacy, changes)
 
     @contextmanager
-    def watching(self, seat: str | None) -> Iterator[None]:
-        """`seat` is the address that this server coordinates at. If it loses that, it stops."""
+    def watching(self) -> Iterator[None]:
+        """A coordinator that loses its seat stops."""
         self._look()
-        thread = threading.Thread(target=self._watch, args=[seat], name="lookout", daemon=True)
+        thread = threading.Thread(
+            target=self._watch, args=[self._store.is_coordinator], name="lookout", daemon=True
+        )
         if self._store.lake():
             thread.start()
         try:
@@ -66,7 +68,7 @@ class Lookout:
         self._sender_id = sender_id(self._store)
         self.coordinator = self._store.coordinator()
 
-    def _watch(self, seat: str | None) -> None:
+    def _watch(self, was_coordinator: bool) -> None:
         while not self._closed.wait(_SECONDS_APART):
             try:
                 self._look()
@@ -78,8 +80,7 @@ class Lookout:
             if self.outage:
                 log.warning("The lake can be reached again.")
             self.outage = None
-            is_seated = self.coordinator and self.coordinator.url == seat
-            if seat and not (is_seated or self._closed.is_set()):
+            if was_coordinator and not (self._store.is_coordinator or self._closed.is_set()):
                 self._is_replaced = True  # two would each alert, forward and spend
                 os.kill(os.getpid(), signal.SIGTERM)
                 return

@@ -62,14 +62,14 @@ async def running(options: ServerOptions) -> AsyncIterator[Addresses]:
         url, origin, instance = url_at(options, port), known_at(options, port), ""
         if isinstance(db, Path):
             instance = parts.enter_context(sharing.announced(db, url, access.certificate))
-        if seat := origin + access.prefix if options.has_duties else None:
-            parts.enter_context(store.coordinating(seat))
+        if options.has_duties:
+            parts.enter_context(store.coordinating(origin + access.prefix))
 
         registry, lookout, duties = CollectorRegistry(), Lookout(store, options.privacy), None
         store.screen = lookout.screened
         if options.has_duties:
             duties = parts.enter_context(on_duty(store, options, registry, origin))
-        parts.enter_context(lookout.watching(seat))
+        parts.enter_context(lookout.watching())
 
         writer = parts.enter_context(closing(Writer(store)))
         intake = Intake(writer.commit, registry=registry, prepare=lookout.admissible)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,9 +34,9 @@ class LakeCursor(Cursor):
         self.version, self._reader, self._index = version, reader, index
         self.added: defaultdict[str, list[pa.Table]] = defaultdict(list)  # by part
         self.removed: list[File] = []
-        self.keys: set[str] = set()
+        self._keys: set[str] = set()
         self.next_row_id = 0
-        self.failure: StoreError | None = None  # which DuckDB reports as an error of the query
+        self.failure: BaseException | None = None  # DuckDB would report it as the query's fault
 
     def insert(self, table: str, rows: pa.Table, columns: str = "*") -> None:
         checked = self.arrow(
@@ -55,10 +55,11 @@ class LakeCursor(Cursor):
     def delete(self, table: str, where: str, parameters: Parameters = ()) -> None:
         self._take(table, layout.ROW_ID, where, parameters)
 
+    def claim(self, keys: Iterable[str]) -> None:
+        self._keys.update(keys)
+
     def digests(self) -> NDArray[np.int64]:
-        """Of the keys, since an id may itself be personal."""
-        digests = (hashlib.blake2s(key.encode(), digest_size=8).digest() for key in self.keys)
-        return np.sort(np.frombuffer(b"".join(digests), "<i8"))
+        return digests_of(self._keys)
 
     def scan(
         self, part: str, columns: Sequence[str], wanted: pc.Expression | None
@@ -67,14 +68,18 @@ class LakeCursor(Cursor):
             deleted = self._reader.deleted(self.version, part)
             if since := self.added.get(layout.deleted_from(part)):
                 deleted = np.sort(np.append(deleted, pa.concat_tables(since)[0]), kind="stable")
-            yield from self._reader.scan(
+            pieces = self._reader.scan(
                 self.version.files(part),
                 columns,
                 self._narrowed(part, wanted),
                 without=deleted,
                 more=self.added.get(part, [])[:],
             )
-        except StoreError as error:
+            for piece in pieces:
+                if self.is_interrupted:  # DuckDB only notices when it is handed a row
+                    raise InterruptedError
+                yield piece
+        except (StoreError, KeyboardInterrupt, SystemExit) as error:
             self.failure = error
             raise
 
@@ -87,7 +92,7 @@ class LakeCursor(Cursor):
 
     def _add(self, part: str, rows: pa.Table) -> None:
         if rows.num_rows:
-            self.keys.update(rows["_key"].unique().to_pylist())
+            self.claim(rows["_key"].unique().to_pylist())
             self.added[part].append(rows.drop_columns("_key").cast(layout.schemas()[part]))
 
     def _narrowed(self, part: str, wanted: pc.Expression | None) -> pc.Expression | None:
@@ -102,6 +107,12 @@ class LakeCursor(Cursor):
         for first, last in self._index.find(self.version, [trace_id]):
             near |= (place >= first) & (place <= last)
         return wanted & near
+
+
+def digests_of(keys: Iterable[str]) -> NDArray[np.int64]:
+    """In order. They stand for the keys, since an id may itself be personal."""
+    digests = (hashlib.blake2s(key.encode(errors="replace"), digest_size=8) for key in keys)
+    return np.sort(np.frombuffer(b"".join(digest.digest() for digest in digests), "<i8"))
 
 
 def _key_of(table: str) -> str:

@@ -1,5 +1,6 @@
 """One open lake: its cursors, and transactions, which are checked for conflicts as they commit."""
 
+import secrets
 import threading
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,9 +13,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from spanscore.errors import SqlError, StoreError
+from spanscore.store.cursor import wind_up
 from spanscore.store.database import STORAGE_FAULTS
 from spanscore.store.lake import files, layout
-from spanscore.store.lake.cursor import LakeCursor
+from spanscore.store.lake.cursor import LakeCursor, digests_of
 from spanscore.store.lake.engine import Engine
 from spanscore.store.lake.files import File
 from spanscore.store.lake.index import Index
@@ -38,8 +40,7 @@ class LakeDatabase:
 
     def close(self) -> None:
         self._closed.set()
-        for cursor in self._in_use.copy():
-            cursor.interrupt()
+        wind_up(self._in_use.copy)
         self.reader.close()
         while self._idle:
             self._idle.pop().connection.close()
@@ -70,14 +71,19 @@ class LakeDatabase:
         # So two that began at the same moment cannot both keep their row ids.
         first, last = revision * IDS_PER_REVISION, cursor.next_row_id
         blocks = range(first // _IDS_PER_KEY, last // _IDS_PER_KEY + 1)
-        cursor.keys.update(f"\0{block}" for block in blocks)
+        cursor.claim(f"\0{block}" for block in blocks)
+        cursor.claim([signature := secrets.token_hex()])
         digests, base = cursor.digests(), cursor.version
         written = self.write(cursor.added)
         touched: dict[int, list[File]] = {}  # by the turn that it follows
 
-        def prepare(version: Version) -> list[File]:
+        def prepare(version: Version) -> list[File] | None:
             if version.turn not in touched:
-                self._insist_on_no_conflict(base, version, revision, digests)
+                since = self._touched_since(base, version, revision)
+                if digests_of([signature])[0] in since:
+                    return None
+                if is_among(since, digests).any():
+                    raise Conflict
                 turn = max(version.turn, last // IDS_PER_REVISION) + 1
                 keys = pa.table({"turn": np.full(len(digests), turn), "digest": digests})
                 touched[version.turn] = self.write({layout.TOUCHED: [keys]})
@@ -95,16 +101,11 @@ class LakeDatabase:
 
         return [file for written in self.reader.pool.map(write_part, parts) for file in written]
 
-    def _insist_on_no_conflict(
-        self, base: Version, now: Version, revision: int, digests: NDArray[np.int64]
-    ) -> None:
-        if now.turn == base.turn:
-            return
-        if now.turn - revision > KEPT_SECONDS * 10**6:  # the keys that it needs may be gone
+    def _touched_since(self, base: Version, now: Version, revision: int) -> NDArray[np.int64]:
+        if now.turn - revision > KEPT_SECONDS * 10**6:  # they may be gone
             raise Conflict
-        since = pc.field("turn") > base.turn
-        if is_among(self.reader.numbers(now.files(layout.TOUCHED), "digest", since), digests).any():
-            raise Conflict
+        later = now.files(layout.TOUCHED) if now.turn > base.turn else []
+        return self.reader.numbers(later, "digest", pc.field("turn") > base.turn)
 
     @contextmanager
     def _engine(self) -> Iterator[Engine]:

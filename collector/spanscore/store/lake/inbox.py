@@ -14,7 +14,7 @@ from spanscore.trace.records import Batch, LogRecord, SpanRecord
 Record = TypeVar("Record", SpanRecord, LogRecord)
 
 _MOST_RECORDS = 20_000
-_MOST_BYTES = 4 << 20  # compressed
+_MOST_BYTES = 24 << 20
 
 
 class Delivery(NamedTuple):
@@ -42,22 +42,26 @@ def waiting(version: Version) -> list[File]:
 
 def collect(reader: Reader, version: Version) -> Delivery:
     """The first of what is waiting, and as much more as makes a commit of modest size."""
-    files: list[File] = []
-    records = size = 0
-    for file in waiting(version):
-        records, size = records + file.rows, size + file.size
-        if files and (records > _MOST_RECORDS or size > _MOST_BYTES):
-            break
-        files.append(file)
-    batch = Batch(
-        _read(reader, files, "spans", SpanRecord), _read(reader, files, "logs", LogRecord)
-    )
+    of_spans, spans = _first(reader, waiting(version), "spans", SpanRecord)
+    of_logs, logs = _first(reader, waiting(version), "logs", LogRecord)
+    files = of_spans + of_logs
     # A collector's clock that is ahead must not keep a trace waiting.
     committed_at = min(max((file.written_at for file in files), default=0), time.time())
-    return Delivery(files, batch, committed_at)
+    return Delivery(files, Batch(spans, logs), committed_at)
 
 
-def _read(reader: Reader, files: list[File], table: str, record: type[Record]) -> list[Record]:
-    pieces = reader.scan([f for f in files if f.part == layout.INBOXES[table]], record._fields)
-    columns = ([column.to_pylist() for column in rows.columns] for rows in pieces)
-    return [record._make(row) for piece in columns for row in zip(*piece, strict=True)]
+def _first(
+    reader: Reader, files: list[File], table: str, record: type[Record]
+) -> tuple[list[File], list[Record]]:
+    """It goes by what it has decoded, since a repeated prompt takes no room in a file."""
+    files = [file for file in files if file.part == layout.INBOXES[table]]
+    pieces = reader.scan(files, record._fields)
+    records: list[Record] = []
+    taken = wanted = size = 0
+    while taken < len(files) and wanted < _MOST_RECORDS and size < _MOST_BYTES:
+        taken, wanted = taken + 1, wanted + files[taken].rows
+        while len(records) < wanted:
+            size += (piece := next(pieces)).nbytes
+            columns = (column.to_pylist() for column in piece.columns)
+            records += map(record._make, zip(*columns, strict=True))
+    return files[:taken], records[:wanted]

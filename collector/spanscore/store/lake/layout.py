@@ -19,7 +19,7 @@ PARTITIONS = ["part", "day"]
 # The log has the least and greatest of these for each file. None of them is anybody's words.
 BOUNDED = (
     *(ROW_ID, "turn", "revision", "first_seen"),
-    *("start_time", "time", "arrived_at", "scored_ns", "started_ns", "time_ns"),
+    *("start_time", "time", "arrived_at", "scored_at", "scored_ns", "started_ns", "time_ns"),
 )
 
 _DELETED = "_deleted"

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.store import schema
+from spanscore.store.api import OutOfReach
 from spanscore.store.lake import layout
 from spanscore.store.lake.files import File, is_ours
 from spanscore.store.lake.storage import Storage
@@ -90,18 +91,19 @@ class Log:
             return self._version
 
     def commit(
-        self, prepare: Callable[[Version], Sequence[File]], removed: Sequence[File] = ()
+        self, prepare: Callable[[Version], Sequence[File] | None], removed: Sequence[File] = ()
     ) -> None:
-        """`prepare` gives the files to add to a version, or raises Conflict."""
+        """`prepare` gives the files to add to a version, or raises Conflict.
+
+        A try may go through and lose its answer. `prepare` gives None if it can see that it has.
+        """
         deadline = time.monotonic() + _COMMIT_SECONDS
-        added: Sequence[File] = ()
         while time.monotonic() < deadline:
-            version = self.latest()
-            if any(file.path in version.by_path for file in added):
-                return  # it had gone through, and only the answer was lost
+            added = prepare(version := self.latest())
+            if added is None or any(file.path in version.by_path for file in added):
+                return
             if not all(file.path in version.by_path for file in removed):
                 raise Conflict
-            added = prepare(version)
             if any(time.time() - file.written_at > KEPT_SECONDS / 2 for file in added):
                 raise Conflict  # it may soon be taken for a leftover, and deleted
             if self._follow(version, added, removed):
@@ -159,7 +161,7 @@ class Log:
         called_at = time.monotonic()
         with self._lock:
             if self._failure[0] > called_at:
-                raise StoreError(self._failure[1])
+                raise OutOfReach(self._failure[1])
             try:
                 with self._storage.explained():
                     yield

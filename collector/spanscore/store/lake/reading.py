@@ -112,13 +112,13 @@ class Reader:
             left = opened if wanted is None else opened.subset(wanted, schema)
             return [self._group(file, opened, group.id, columns) for group in left.row_groups]
 
+        def fetch() -> list[Fetch[pa.Table]]:
+            whole = self._fetch_whole(file) if file.size <= _SMALL_BYTES else None
+            return groups(self._open(file)) if whole is None else [whole.select(columns)]
+
         if (whole := self._get(file.path)) is not None:
             return [whole.select(columns)]
-        if file.size <= _SMALL_BYTES:
-            return lambda: [self._fetch_whole(file).select(columns)]
-        if opened := self._get((file.path, "footer")):
-            return groups(opened)
-        return lambda: groups(self._open(file))
+        return groups(opened) if (opened := self._get((file.path, "footer"))) else fetch
 
     def _group(
         self, file: File, opened: ds.ParquetFileFragment, number: int, columns: list[str]
@@ -143,8 +143,11 @@ class Reader:
             self._put((file.path, number, name), rows[name], rows[name].get_total_buffer_size())
         return pa.table(found)
 
-    def _fetch_whole(self, file: File) -> pa.Table:
+    def _fetch_whole(self, file: File) -> pa.Table | None:
+        """Unless it is only small for being compressed."""
         parquet = pq.ParquetFile(pa.BufferReader(self._storage.read(file.path)))
+        if parquet.num_row_groups > 1:
+            return None
         rows = parquet.read(use_threads=False).cast(layout.schemas()[file.part])
         self._put(file.path, rows, rows.get_total_buffer_size())
         return rows

@@ -13,7 +13,8 @@ from deltalake.exceptions import DeltaError
 from pyarrow import fs
 
 from spanscore.drafts import sync
-from spanscore.errors import SpanscoreError, StoreError
+from spanscore.errors import SpanscoreError
+from spanscore.store.api import OutOfReach
 from spanscore.store.location import Lake
 
 _CONNECT_SECONDS, _REQUEST_SECONDS = 2, 5
@@ -86,7 +87,7 @@ class Storage:
             for key in filter(None, map(os.environ.get, _KEYS)):
                 said = re.sub(rf"(?<![\w/.-]){re.escape(key)}(?![\w/.-])", "…", said)
             mend = " Check the bucket, AWS_ENDPOINT_URL and the keys." * (not self.lake.folder)
-            raise StoreError(f"The lake {self.lake} is out of reach.{mend} {said}") from None
+            raise OutOfReach(f"The lake {self.lake} is out of reach.{mend} {said}") from None
 
     def _s3(self) -> fs.S3FileSystem:
         _insist_on_credentials(self.lake)

@@ -28,7 +28,7 @@ _ADMITTING_SECONDS = 0.3
 _COMPACTING_SECONDS = 10.0
 _VACUUMING_SECONDS = 300.0
 _THOROUGH_SECONDS = 3600.0
-_CONFLICTS_SECONDS = 120.0
+_PATIENCE_SECONDS = 120.0
 _UNADMITTED = " UNION ALL ".join(
     f"SELECT trace_id AS key FROM lake.{name}" for name in layout.INBOXES.values()
 )
@@ -45,8 +45,9 @@ class LakeStore(DirectStore):
         self._database, self._seat = LakeDatabase(storage), Seat(storage)
         self._writing = threading.Lock()  # spares this process conflicts with itself
         self._open_revision: int | None = None
-        self._url: str | None = None  # while it coordinates
+        self._url = ""
         self._thorough_at = time.monotonic() + _THOROUGH_SECONDS
+        self._unused: set[str] = set()
         self._unseated: Unseated | None = None
 
     def close(self) -> None:
@@ -57,12 +58,18 @@ class LakeStore(DirectStore):
 
     def catch_up(self) -> None:
         ours = set(inbox.waiting(self._database.log.latest()))
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while ours:
-            if self._url or not self._seat.occupant():
+            if self.is_coordinator or not self._seat.occupant():
                 self._admit_some()
             else:  # so that live traffic gets its revisions in one process, in order
                 time.sleep(0.1)
-            ours.intersection_update(inbox.waiting(self._database.log.latest()))
+            if (left := ours.intersection(inbox.waiting(self._database.log.latest()))) != ours:
+                ours, deadline = left, time.monotonic() + _PATIENCE_SECONDS
+            elif time.monotonic() > deadline:
+                raise StoreError(
+                    f"The coordinator of {self.lake()} takes no spans in. See its log."
+                )
 
     def read_some(self, trace_ids: list[str]) -> list[StoredTrace]:
         piece = super().read_some(trace_ids)
@@ -73,10 +80,13 @@ class LakeStore(DirectStore):
         return piece
 
     def compact(self) -> bool:
-        while True:
-            with suppress(Conflict):
-                if not compaction.compact(self._database, thorough=True):
-                    return True
+        if self._seat.occupant():  # it does so by itself, and two would undo each other's work
+            return False
+        with suppress(Conflict):
+            while compaction.compact(self._database, thorough=True):
+                pass
+            return True
+        return False
 
     def size(self) -> tuple[int, int]:
         return sum(file.size for file in self._database.log.latest().by_path.values()), 0
@@ -86,12 +96,12 @@ class LakeStore(DirectStore):
         return self._open_revision or next_revision
 
     def coordinator(self) -> Coordinator | None:
-        return self._me() if self._url else self._seat.occupant()
+        return self._me() if self.is_coordinator else self._seat.occupant()
 
     @contextmanager
     def coordinating(self, url: str) -> Iterator[None]:
         self._seat.take(Coordinator(url, self._live_runs, self._lanes))
-        self._url = url
+        self._url, self.is_coordinator = url, True
         try:
             with closing(Chores()) as chores:
                 chores.every(BEAT_SECONDS, "The coordinator", partial(self._keep_seat, chores))
@@ -100,13 +110,15 @@ class LakeStore(DirectStore):
                 chores.every(_VACUUMING_SECONDS, "Deleting old files", self.vacuum)
                 yield
         finally:
-            self._url = None
+            self.is_coordinator = False
             with suppress(StoreError):
                 self._seat.leave()
 
     def vacuum(self) -> None:
         """Delete the files that no reader can need any more."""
-        for path in self._database.log.forget_old_versions():
+        # At the second time of asking: by a wrong clock, a file yet to be committed looks unused.
+        before, self._unused = self._unused, set(self._database.log.forget_old_versions())
+        for path in before & self._unused:
             self._database.storage.delete(path)
 
     def live_runs(self) -> list[str]:
@@ -121,14 +133,14 @@ class LakeStore(DirectStore):
 
     def serve_lanes(self, run_ids: list[str], lanes: list[str]) -> None:
         super().serve_lanes(run_ids, lanes)
-        if self._url:
+        if self.is_coordinator:
             self._seat.keep(self._me())
 
     def _cursor(self, *, slow: bool = False) -> AbstractContextManager[Cursor]:
         return self._database.cursor()
 
     def _write(self, work: Callable[[LakeCursor], T]) -> T:
-        deadline = time.monotonic() + _CONFLICTS_SECONDS
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < deadline:
             with suppress(Conflict), self._transaction() as cursor:
                 return work(cursor)
@@ -189,12 +201,12 @@ class LakeStore(DirectStore):
         return has_more
 
     def _me(self) -> Coordinator:
-        return Coordinator(self._url or "", self._live_runs, self._lanes)
+        return Coordinator(self._url, self._live_runs, self._lanes)
 
     def _keep_seat(self, chores: Chores) -> None:
         try:
             self._seat.keep(self._me())
         except Unseated as error:
-            self._url, self._unseated = None, error
+            self.is_coordinator, self._unseated = False, error
             chores.stop()
             raise

@@ -22,7 +22,6 @@ from spanscore.web.dashboards.vitals import Vitals
 MAX_ROWS = 1000
 TIMEOUT_SECONDS = 10
 _PANELS_AT_A_TIME = 2  # planning a query takes one core, and often longer than running it
-_LAST_NS = 2**63 - 1
 _FIRST_SEEN = "SELECT min(first_seen) FROM internal.traces WHERE start_time >= $start"
 _SESSION_SCORE = """SELECT 1 FROM internal.scores
     WHERE revision >= $first_seen AND trace_id IS NULL AND session_id IS NOT NULL LIMIT 1"""
@@ -71,12 +70,11 @@ class Source:
     @cached_property
     def _bounds(self) -> dict[str, Any]:
         """A lake reads fewer files by constants alone, never by a join. A file needs none."""
-        start_ns = min(max(int(self.scope.range.start.timestamp()), 0) * 10**9, _LAST_NS)
         if not self.store.lake():
-            return {"start_ns": start_ns, "first_seen": 0, "has_sessions": True}
+            return {"first_seen": 0, "has_sessions": True}
         [[first]] = rows(self.store.query(_FIRST_SEEN, self.scope.parameters))
         has_sessions = bool(self.store.query(_SESSION_SCORE, {"first_seen": first}))
-        return {"start_ns": start_ns, "first_seen": first, "has_sessions": has_sessions}
+        return {"first_seen": first, "has_sessions": has_sessions}
 
 
 def fill(dashboard: Dashboard, source: Source) -> list[FilledPanel]:
