@@ -14,13 +14,20 @@ def _share(help: str) -> Any:
     return typer.Option(parser=share, metavar="X", help=help)
 
 
+def _name(text: str) -> str:
+    if not text:  # as from a variable that is not set, which must not turn the gate off
+        raise typer.BadParameter("the name is empty. Give a file or a run.")
+    return text
+
+
 MinPassRate = Annotated[float | None, _share("Exit 1 below this share of items.")]
 MinMean = Annotated[float | None, typer.Option(metavar="X", help="Exit 1 below this mean score.")]
 MinItemPassRate = Annotated[
     float | None, _share("Exit 1 if any item passes less than this share of its repeats.")
 ]
 Baseline = Annotated[
-    str | None, typer.Option(metavar="RUN_OR_FILE", help="Exit 1 if items newly break.")
+    str | None,
+    typer.Option(parser=_name, metavar="RUN_OR_FILE", help="Exit 1 if items newly break."),
 ]
 SaveBaseline = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write this run's outcomes, to commit.")

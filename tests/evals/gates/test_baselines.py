@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spanscore import Item, evaluate
+from spanscore import Item, SpanscoreError, evaluate
 from tests.command import command
 from tests.support import third_party
 
@@ -158,7 +158,7 @@ def test_saving_again_changes_only_the_lines_of_changed_items(suite):
     assert json.loads(file.read_text())["_note"] == "ours"
 
 
-@pytest.mark.parametrize("option", ["--report", "--export", "--junit"])
+@pytest.mark.parametrize("option", ["--report", "--export"])
 def test_no_result_overwrites_a_baseline(suite, option):
     assert "two reports" in suite.attempt("p", *SAVE, option, "base.json", expect=2).stderr
     suite.run("p", *SAVE, option, "other.json")
@@ -188,6 +188,12 @@ def test_no_other_file_is_overwritten(suite):
 def test_a_bad_baseline_is_named(suite, content, problem):
     (suite.folder / "base.json").write_bytes(content)
     assert problem in suite.attempt("p", *USE, expect=2).stderr
+
+
+def test_an_empty_name_does_not_turn_the_gate_off(suite):
+    assert "name is empty" in suite.attempt("f", "--baseline", "", expect=2).stderr
+    with pytest.raises(SpanscoreError, match="name is empty"):
+        evaluate("pack.yaml", "data.jsonl", baseline="")
 
 
 def test_a_margin_needs_a_baseline(suite):

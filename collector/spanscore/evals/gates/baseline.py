@@ -55,6 +55,8 @@ class Baseline:
 
 
 def load_baseline(store: Store, name: str) -> Baseline:
+    if not name.strip():  # as from a variable that is not set, which must not turn the gate off
+        raise DataError("The baseline's name is empty. Give a file or a run.")
     if not names_a_file(name):
         return run_as_baseline(store, name)
     file = _read(Path(name))

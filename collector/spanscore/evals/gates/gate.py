@@ -53,7 +53,7 @@ class Measured:
 
 class RunGate:
     def __init__(self, job: Job, pack: Pack, store: Store, manifest: Manifest) -> None:
-        self._baseline = load_baseline(store, job.baseline) if job.baseline else None
+        self._baseline = None if job.baseline is None else load_baseline(store, job.baseline)
         self._lenient = job.allow_changed_scoring
         keys = pack.gate.model_dump()
         if self._baseline and self._baseline.min_pass_rate is not None:
