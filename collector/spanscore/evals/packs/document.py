@@ -10,6 +10,7 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 TOO_LARGE = "a pack may be at most 1 MB; is this a data file?"
+OPTION = "--scorer"  # in the place of a file's name, for a pack whose lines the user never sees
 
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep, or an alias holds itself"
 _TOO_MANY = f"with its aliases written out, the pack passes {MAX_VALUES:,} values or 1 MB"
@@ -74,6 +75,8 @@ class Document:
         return self._lines.get(place, 1)
 
     def _listed(self, notes: set[tuple[int, str]]) -> list[str]:
+        if self.file == OPTION:
+            return [f"{OPTION}: {message}" for _, message in sorted(notes)]
         return [f"{self.file}:{line}: {message}" for line, message in sorted(notes)]
 
     def _give_up(self, line: int, message: str) -> NoReturn:

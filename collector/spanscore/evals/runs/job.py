@@ -9,10 +9,17 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from spanscore.errors import PackError, SpanscoreError
+from spanscore.errors import SpanscoreError
 from spanscore.evals.concurrency import CONCURRENCY
 from spanscore.evals.ledger import DEFAULT_CAPS
-from spanscore.evals.packs import Overrides, Pack, builtin_packs, load_pack, parse_pack, typed_pack
+from spanscore.evals.packs import (
+    Overrides,
+    Pack,
+    builtin_packs,
+    load_pack,
+    scorers_pack,
+    typed_pack,
+)
 from spanscore.evals.packs.schema import MAX_REPEATS
 from spanscore.evals.runs.naming import names_a_file, resolve_run
 from spanscore.llm.budget import Caps
@@ -54,13 +61,7 @@ class Job:
             return typed_pack(self.pack_text, overrides)
         if self.pack is not None:
             return load_pack(self.pack, overrides)
-        names = dict.fromkeys(self.scorers)
-        stages = [{"name": f"{name.rpartition(':')[2]}_stage", "scorer": name} for name in names]
-        text = json.dumps({"name": "scorers", "pipeline": stages})
-        try:
-            return parse_pack(text, Path("--scorer"), overrides)
-        except PackError as error:
-            raise PackError(str(error).replace("--scorer:1:", "--scorer:")) from None
+        return scorers_pack(self.scorers, overrides)
 
     def to_json(self) -> str:
         """With whole paths, since a run may be resumed from another folder."""

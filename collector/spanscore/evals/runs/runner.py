@@ -78,7 +78,8 @@ class Runner(ExitStack):
         if pack.calls_models:
             client = Client(self._ledger, concurrency=job.concurrency, offline=job.offline)
             self.callback(client.close)
-            client.prepare(self.estimate.models)
+            if not job.offline:  # or it would go through all the data for an unused estimate
+                client.prepare(self.estimate.models)
             options = replace(options, ask=client.ask, ledger=self._ledger)
         cluster = self._cluster()
         row = self._row()
