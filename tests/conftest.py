@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from spanscore.store.local import LocalStore
 from spanscore.tokens import Role
+from tests import forking
 
 # A background job starts with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -36,6 +37,11 @@ def db(tmp_path):
 def store(db):
     with closing(LocalStore(db)) as opened:
         yield opened
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    forking.parent()
 
 
 def pytest_collection_modifyitems(items):

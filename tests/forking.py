@@ -6,18 +6,22 @@ They are most of what a short command costs, and the tests run hundreds of comma
 import atexit
 import gc
 import importlib
-import json
 import os
 import runpy
+import select
+import shutil
 import signal
+import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from multiprocessing import forkserver, util
+from multiprocessing.connection import Client, Connection
 
 PRELOADED = (
     "spanscore.cli",
@@ -33,21 +37,18 @@ PRELOADED = (
     "pandas",  # pyarrow imports it if it is installed
 )
 START_PROCESSES = ("serve", "demo", "run")
-READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
+_SHARED = "FORKING_PARENT"  # the variable by which xdist's workers find the one parent
 
-_asking = threading.Lock()
+_finding = threading.Lock()
 
 
 class Forked:
     """As much of `subprocess.Popen` as the tests use. Its output is added to these files."""
 
     def __init__(self, words, stdout, stderr):
-        self._parent = _parent(
-            tuple(e for e in os.environ.items() if e[0].startswith(READ_AT_START))
-        )
         files = [os.devnull, str(stdout), str(stderr)]
         self.returncode, self._words = None, list(map(str, words))
-        self.pid = self._ask([self._words, os.getcwd(), dict(os.environ), files])  # noqa: PTH109
+        self.pid = _ask([self._words, os.getcwd(), dict(os.environ), files])  # noqa: PTH109
 
     def __enter__(self):
         return self
@@ -58,7 +59,7 @@ class Forked:
 
     def poll(self):
         if self.returncode is None:
-            self.returncode = self._ask(self.pid)
+            self.returncode = _ask(self.pid)
         return self.returncode
 
     def wait(self, timeout=120):
@@ -79,29 +80,40 @@ class Forked:
     def kill(self):
         self.send_signal(signal.SIGKILL)
 
-    def _ask(self, request):
-        with _asking:
-            print(json.dumps(request), file=self._parent.stdin, flush=True)
-            return json.loads(self._parent.stdout.readline())
-
 
 @cache
-def _parent(_settings):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    parent = subprocess.Popen([sys.executable, __file__], **pipes, text=True)
-    atexit.register(parent.communicate)
-    return parent
+def parent():
+    """The socket of the process that forks. It is started if need be, and ends with this one."""
+    if _SHARED not in os.environ:
+        atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+        with socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as listener:
+            command = [sys.executable, __file__, str(listener.fileno())]
+            started = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+            os.environ[_SHARED] = listener.getsockname()
+        atexit.register(started.communicate)
+    return os.environ[_SHARED]
 
 
-def _answer_until_forked():
+def _ask(request):
+    with _finding:
+        address = parent()
+    with Client(address) as line:
+        line.send(request)
+        return line.recv()
+
+
+def _answer_until_forked(listener):
     """A request is a command to start, or the id of one whose exit code is wanted."""
-    for request in map(json.loads, sys.stdin):
-        if isinstance(request, int):
-            ended, status = os.waitpid(request, os.WNOHANG)
-            reply = os.waitstatus_to_exitcode(status) if ended else None
-        elif not (reply := os.fork()):
-            return request
-        print(json.dumps(reply), flush=True)
+    while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
+        with Connection(listener.accept()[0].detach()) as line, suppress(EOFError, ConnectionError):
+            if isinstance(request := line.recv(), int):
+                ended, status = os.waitpid(request, os.WNOHANG)
+                line.send(os.waitstatus_to_exitcode(status) if ended else None)
+            elif pid := os.fork():
+                line.send(pid)
+            else:
+                listener.close()
+                return request
     os._exit(0)
 
 
@@ -161,4 +173,4 @@ if __name__ == "__main__":
         with suppress(ModuleNotFoundError):
             importlib.import_module(module)
     gc.freeze()
-    _become(*_answer_until_forked())
+    _become(*_answer_until_forked(socket.socket(fileno=int(sys.argv[1]))))
