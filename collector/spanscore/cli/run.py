@@ -1,6 +1,7 @@
 import json as json_
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,7 @@ from spanscore.cli.options import DEFAULT_DB, Db, Json, Url
 from spanscore.cli.reading import Problems
 from spanscore.cli.reporting import ReportFiles
 from spanscore.cli.running import carry_out, dry_run_as_dict, print_dry_run
-from spanscore.cli.terminal import warn
+from spanscore.cli.terminal import progress, warn
 from spanscore.errors import SpanscoreError
 
 if TYPE_CHECKING:
@@ -164,7 +165,10 @@ def run(
             raise typer.Exit(code)
         with users_code.contained():
             job = with_suite(job, loaded)
-            runner = Runner(job, loaded, store, on_problem=problems.report, run_id=run_id)
+            watch = partial(progress, "Reading")
+            runner = Runner(
+                job, loaded, store, on_problem=problems.report, run_id=run_id, watch=watch
+            )
             parts.enter_context(runner)
             files.check([db, *runner.inputs])
             estimate = runner.estimate if dry_run else None

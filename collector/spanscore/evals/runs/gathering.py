@@ -1,6 +1,7 @@
 """Gathering what a job is to score, from files, Python objects or the store."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -26,6 +27,9 @@ from spanscore.trace.trace import Trace
 
 _IDS_SHOWN = 5
 
+# Is given the bytes that there are to read, if known, and gives a function to advance by.
+Watch = Callable[[int | None], AbstractContextManager[Callable[[int], None]]]
+
 
 @dataclass
 class Gathering:
@@ -38,6 +42,7 @@ class Gathering:
     _objects: Sequence[Trace | Item] | None
     inputs: list[Path]
     warnings: list[str]
+    watch: Watch | None = None
 
     def read(self) -> Data:
         job, objects = self._job, self._objects or ()
@@ -93,15 +98,17 @@ class Gathering:
         self.warnings += filter(None, [found.note()])
         self.inputs += (file for file in found.files if isinstance(file, Path))
 
-        def read() -> Iterator[Batch]:
-            traces = traces_in(chain(read_trace_files(found.files, on_problem=report), more))
+        def read(advance: Callable[[int], None] | None = None) -> Iterator[Batch]:
+            batches = read_trace_files(found.files, on_problem=report, on_progress=advance)
+            traces = traces_in(chain(batches, more))
             if (first := next(traces, None)) is None:
                 why = "as said above" if problems else "but only log records"
                 raise DataError(f"There are no spans to score, {why}.")
             return map(self._privacy.applied_to, chain([first], traces))
 
         # The first reading comes now, so that files with nothing in them make no run.
-        readings = [read()]
+        with self.watch(found.size() or None) if self.watch else nullcontext() as advance:
+            readings = [read(advance)]
         return lambda: readings.pop() if readings else read()
 
     def _stored_ids(self, wanted: Filter) -> list[str]:

@@ -24,7 +24,7 @@ from spanscore.evals.result import Scored
 from spanscore.evals.run import Run, Spending
 from spanscore.evals.runs.batch import BatchRun
 from spanscore.evals.runs.estimate import Estimate, estimate
-from spanscore.evals.runs.gathering import Gathering, can_repeat
+from spanscore.evals.runs.gathering import Gathering, Watch, can_repeat
 from spanscore.evals.runs.job import Job
 from spanscore.evals.runs.naming import new_run_id
 from spanscore.evals.runs.scoring import scored_pieces
@@ -51,6 +51,7 @@ class Runner(ExitStack):
         objects: Sequence[Trace | Item] | None = None,
         run_id: str | None = None,
         budget: Budget | None = None,
+        watch: Watch | None = None,
     ) -> None:
         super().__init__()
         if pack.matrix:
@@ -64,7 +65,9 @@ class Runner(ExitStack):
         self._provenance = Provenance(pack)
         self.inputs += [Path(job.baseline)] if job.baseline else []
         self._gate = RunGate(job, pack, store, self._provenance.manifest())
-        gathering = Gathering(job, pack, store, on_problem, objects, self.inputs, self._warnings)
+        gathering = Gathering(
+            job, pack, store, on_problem, objects, self.inputs, self._warnings, watch
+        )
         self.data = replace(gathering.read(), scorer_timeout=job.scorer_timeout)
 
     @cached_property
