@@ -16,6 +16,7 @@ from spanscore.store import revisions, schema
 from spanscore.store.api import MAIN_LANE, Changes
 from spanscore.store.lake import compaction, files, inbox, layout, log, reading, seat
 from spanscore.store.lake.store import LakeStore
+from spanscore.store.lake.upkeep import Upkeep
 from spanscore.store.local import LocalStore
 from spanscore.store.location import Lake, location_of
 from spanscore.store.rows import CountedRow, ItemRow, RunRow
@@ -34,7 +35,7 @@ HOUR_NS = 3600 * 10**9
 
 @pytest.fixture
 def folder(tmp_path):
-    return tmp_path / "lake"
+    return tmp_path / "a läke"
 
 
 @pytest.fixture
@@ -183,7 +184,8 @@ def test_compaction_changes_no_row_and_vacuum_takes_what_was_deleted(another, fo
     for step in (lambda: compaction.compact(store._database, thorough=False), store.compact):
         step()
         assert contents(another()) == before
-    store.vacuum(), store.vacuum()
+    upkeep = Upkeep(store._database)
+    upkeep.vacuum(), upkeep.vacuum()
     left = list(folder.glob("part=*/*/*.parquet"))
     assert len(left) < count / 3
     assert not [file for file in left if "Secret" in str(pq.ParquetFile(file).read().to_pylist())]
@@ -198,7 +200,7 @@ def test_a_process_that_slept_through_the_logs_cleaning_goes_on(another, folder,
     asleep.accept(Batch([agent(1)]))
     for number in range(2, 8):
         awake.accept(Batch([agent(number)]))
-    awake.vacuum()
+    Upkeep(awake._database).vacuum()
     assert not (folder / "_delta_log" / f"{2:020d}.json").exists()
     asleep.accept(Batch([agent(8)]))
     assert rows(asleep, "SELECT count(*) FROM spans") == [[8]]
@@ -309,6 +311,14 @@ def test_no_lake_is_made_among_other_things_or_opened_if_it_is_not_ours(folder, 
     monkeypatch.setattr(schema, "MIGRATIONS", ())
     with pytest.raises(SpanscoreError, match="from a newer spanscore"):
         LakeStore(Lake(str(folder / "newer")))
+
+
+def test_a_damaged_file_is_named(another, folder):
+    another().accept(Batch(whole()))
+    [file] = folder.glob("part=spans_inbox/*/*")
+    file.write_bytes(b"not Parquet")
+    with pytest.raises(SpanscoreError, match=f"{file.name} is damaged"):
+        rows(another(), "FROM spans")
 
 
 def test_a_lake_has_one_format_so_far():

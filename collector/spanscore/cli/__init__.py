@@ -112,5 +112,8 @@ def main() -> None:
     except SpanscoreError as error:
         warn(str(error))
         sys.exit(code := 2)
+    except Exception:
+        logging.exception("spanscore has a fault. Please report it, with these lines.")
+        sys.exit(code := 3)  # Python's own 1 would say that a gate has failed
     finally:
         leave_threads_behind(code)

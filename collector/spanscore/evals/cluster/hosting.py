@@ -34,7 +34,11 @@ def attempt(order: bytes, task: bytes) -> bytes:
     """The process's answer, or a Fault or a SpanscoreError: pickled."""
     worker = get_worker()
     own = worker.state.tasks.get(worker.get_current_task())
-    host = _take(worker, pickle.loads(order))
+    try:
+        host = _take(worker, pickle.loads(order))
+    except OSError as error:  # which the sender would take for a lost connection, and try again
+        problem = f"The Dask worker at {worker.address} cannot score: {error}"
+        return pickle.dumps(SpanscoreError(problem))
     host.process.stopping = lambda: not own or own.state == "cancelled" or worker.status in _LEAVING
     try:
         return host.answer(task)
@@ -78,7 +82,7 @@ class _Host:
     def answer(self, task: bytes) -> bytes:
         try:
             self.process.start()
-        except SpanscoreError as error:
+        except (SpanscoreError, OSError) as error:
             address = self._worker.address
             raise SpanscoreError(f"The Dask worker at {address} cannot score. {error}") from None
         answer: bytes = self.process.attempt(Task(task, {}, False))

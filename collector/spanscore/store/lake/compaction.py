@@ -27,7 +27,7 @@ def compact(database: LakeDatabase, *, thorough: bool) -> bool:
     added: list[File] = []
     removed = _outdated_keys(version)
     recent_keys = [file for file in version.files(layout.TOUCHED) if file not in removed]
-    for group in _too_many(recent_keys, thorough=False):
+    for group in _too_many(recent_keys):
         added += _merge(database, group, np.empty(0, np.int64))
         removed += group
     for table in layout.tables():
@@ -47,7 +47,7 @@ def _compact_table(
     dead = _dead_rows(reader, version.files(table), deleted, 0 if thorough else _DEAD_SHARE)
     removed = [file for file, count in dead.items() if count == file.rows]
     living = [file for file in version.files(table) if dead.get(file) != file.rows]
-    groups = list(_too_many(living, thorough=thorough))
+    groups = list(_too_many(living))
     grouped = {file for group in groups for file in group}
     groups += ([file] for file in living if file in dead and file not in grouped)
     added: list[File] = []
@@ -75,11 +75,11 @@ def _dead_rows(
     return {file: count for file, count in counts.items() if count > share * file.rows}
 
 
-def _too_many(of_part: list[File], *, thorough: bool) -> Iterator[list[File]]:
+def _too_many(of_part: list[File]) -> Iterator[list[File]]:
     """Groups to merge. A day that is over gets no more files, so its small ones all go together."""
     alike = defaultdict(list)
     for file in (file for file in of_part if file.size < _LARGE_BYTES):
-        is_final = thorough or file.day < files.today_for(file.part)
+        is_final = file.day < files.today_for(file.part)
         tier = min(2, int(math.log(_LARGE_BYTES / file.size, _FAN_IN)))
         alike[file.day, None if is_final else tier].append(file)
     for (_, size_class), group in alike.items():

@@ -22,7 +22,10 @@ from spanscore.store.lake.reading import Reader
 from spanscore.store.tables import as_table
 
 # Two transactions conflict if they write rows with the same first one of these.
-_KEYS = ("trace_id", "session_id", "subject", "run_id", "key", "alert_id", "campaign_id", "digest")
+_KEYS = (
+    *("trace_id", "session_id", "subject", "run_id"),
+    *("key", "alert_id", "campaign_id", "digest", "revision"),
+)
 _PLACES = ("first_seen", "revision")  # the first that a table has lies among its trace's arrivals
 
 
@@ -116,5 +119,5 @@ def digests_of(keys: Iterable[str]) -> NDArray[np.int64]:
 
 
 def _key_of(table: str) -> str:
-    keys = [f'"{name}"::TEXT' for name in _KEYS if name in layout.tables()[table]]
+    keys = [f"nullif({name}::TEXT, '')" for name in _KEYS if name in layout.tables()[table]]
     return f"coalesce({', '.join(keys)}, '')"

@@ -24,7 +24,10 @@ from spanscore.store.lake.log import KEPT_SECONDS, Conflict, Log, Version
 from spanscore.store.lake.reading import Reader, is_among
 from spanscore.store.lake.storage import Storage
 
-IDS_PER_REVISION = 1000  # a revision is a microsecond, and a row's id a nanosecond
+# A transaction's revision is a microsecond, later than the turn of the version that it reads. Its
+# rows' ids count up in nanoseconds from there, and its own turn comes after the last of them. So
+# only transactions that overlap could share an id, and they claim their ids as they do their keys.
+IDS_PER_REVISION = 1000
 
 _IDLE_ENGINES = 4
 _IDS_PER_KEY = 100_000
@@ -68,7 +71,6 @@ class LakeDatabase:
         """Raises Conflict if a transaction since the cursor's version wrote any of its keys."""
         if not (cursor.added or cursor.removed):
             return
-        # So two that began at the same moment cannot both keep their row ids.
         first, last = revision * IDS_PER_REVISION, cursor.next_row_id
         blocks = range(first // _IDS_PER_KEY, last // _IDS_PER_KEY + 1)
         cursor.claim(f"\0{block}" for block in blocks)

@@ -1,4 +1,8 @@
-"""A DuckDB in memory, whose tables are whatever the cursor that has it at the moment says."""
+"""A DuckDB in memory, whose tables are whatever the cursor that has it at the moment says.
+
+The schema `files` has each part as it is filed, `lake` has it in its table's own types, `internal`
+is that without the rows' ids, and the empty tables in `shape` check new rows.
+"""
 
 import tempfile
 import uuid

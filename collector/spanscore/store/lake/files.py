@@ -110,7 +110,7 @@ def write(storage: Storage, part: str, day: str, pieces: Iterable[pa.Table]) -> 
 
 
 def is_ours(path: str) -> bool:
-    return path.startswith("part=") and path.endswith(".parquet")
+    return path.startswith("part=") and path.endswith((".parquet", ".draft"))
 
 
 def gathered(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -85,7 +85,7 @@ class Log:
     def latest(self) -> Version:
         """It has all that was committed before the call."""
         called_at = time.monotonic()
-        with self._turn():
+        with self._alone():
             if self._asked_at < called_at:  # else another thread has just asked for us
                 self._update()
             return self._version
@@ -121,7 +121,7 @@ class Log:
 
     def _follow(self, version: Version, added: Sequence[File], removed: Sequence[File]) -> bool:
         """Commit as the very next version, unless there is one."""
-        with self._turn():
+        with self._alone():
             if self._table.version() != version.number:
                 return False
             try:
@@ -156,7 +156,7 @@ class Log:
         self._asked_at, self._version.seen_at = asked_at, now
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _alone(self) -> Iterator[None]:
         """Threads that were waiting when storage failed do not each wait for it to fail again."""
         called_at = time.monotonic()
         with self._lock:

@@ -65,12 +65,11 @@ class Reader:
             yield from self._ahead(piece for of_file in found for piece in of_file)
             yield from (_only(named, rows) for rows in more)
 
-        with self._storage.explained():
-            for rows in gathered(pieces()):
-                rows = rows if wanted is None else rows.filter(wanted)
-                if without is not None:
-                    rows = rows.filter(~is_among(rows[layout.ROW_ID].to_numpy(), without))
-                yield rows.select(columns)
+        for rows in gathered(pieces()):
+            rows = rows if wanted is None else rows.filter(wanted)
+            if without is not None:
+                rows = rows.filter(~is_among(rows[layout.ROW_ID].to_numpy(), without))
+            yield rows.select(columns)
 
     def numbers(
         self, files: Sequence[File], column: str, wanted: pc.Expression | None = None
@@ -113,8 +112,9 @@ class Reader:
             return [self._group(file, opened, group.id, columns) for group in left.row_groups]
 
         def fetch() -> list[Fetch[pa.Table]]:
-            whole = self._fetch_whole(file) if file.size <= _SMALL_BYTES else None
-            return groups(self._open(file)) if whole is None else [whole.select(columns)]
+            with self._storage.explained(file.path):
+                whole = self._fetch_whole(file) if file.size <= _SMALL_BYTES else None
+                return groups(self._open(file)) if whole is None else [whole.select(columns)]
 
         if (whole := self._get(file.path)) is not None:
             return [whole.select(columns)]
@@ -137,7 +137,8 @@ class Reader:
         found: dict[str, Any],
     ) -> pa.Table:
         group, schema = opened.subset(row_group_ids=[number]), layout.schemas()[file.part]
-        rows = group.to_table(schema=schema, columns=missing, use_threads=False)
+        with self._storage.explained(file.path):
+            rows = group.to_table(schema=schema, columns=missing, use_threads=False)
         for name in missing:
             found[name] = rows[name]
             self._put((file.path, number, name), rows[name], rows[name].get_total_buffer_size())

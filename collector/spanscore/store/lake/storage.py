@@ -13,7 +13,7 @@ from deltalake.exceptions import DeltaError
 from pyarrow import fs
 
 from spanscore.drafts import sync
-from spanscore.errors import SpanscoreError
+from spanscore.errors import SpanscoreError, StoreError
 from spanscore.store.api import OutOfReach
 from spanscore.store.location import Lake
 
@@ -32,6 +32,10 @@ class Storage:
     """Paths are relative to the lake's root."""
 
     def __init__(self, lake: Lake) -> None:
+        if lake.folder and (odd := re.search(r"%[0-9a-fA-F]{2}|\\", lake.folder.as_posix())):
+            raise SpanscoreError(
+                f"Delta Lake misreads the {odd[0]} in {lake}. Name another folder."
+            )
         self.lake = lake
         self.delta_options: dict[str, str] = {}
         base = fs.LocalFileSystem() if lake.folder else self._s3()
@@ -78,9 +82,11 @@ class Storage:
         return [one.base_name for one in found]
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def explained(self, path: str = "the log") -> Iterator[None]:
         try:
             yield
+        except pa.ArrowInvalid as error:
+            raise StoreError(f"In the lake {self.lake}, {path} is damaged: {error}") from None
         except (OSError, DeltaError) as error:
             # Its last clause, without what differs each time, so that a log can say it once.
             said = " ".join(re.sub(_NOISE, " ", str(error).rpartition(" - ")[2]).split())
@@ -120,7 +126,8 @@ class Storage:
 def _insist_on_credentials(lake: Lake) -> None:
     """With none, S3 clients ask the cloud's metadata address, which nobody has configured."""
     has_keys = all(map(os.environ.get, _KEYS[:2]))
-    asks_the_machine = os.environ.setdefault(_NO_METADATA, "true").lower() == "false"
+    asks_the_machine = os.environ.get(_NO_METADATA, "").lower() == "false"
+    os.environ[_NO_METADATA] = "false" if asks_the_machine else "true"
     if not (has_keys or asks_the_machine or any(map(os.environ.get, _ROLES))):
         raise SpanscoreError(
             f"{lake} needs credentials. Set {_KEYS[0]} and {_KEYS[1]} or, to use this machine's "

@@ -13,21 +13,19 @@ from spanscore.store import queue
 from spanscore.store.api import MAIN_LANE, StoredTrace
 from spanscore.store.cursor import Cursor
 from spanscore.store.direct import Coordinator, DirectStore, T
-from spanscore.store.lake import compaction, inbox, layout, log
+from spanscore.store.lake import inbox, layout, log
 from spanscore.store.lake.chores import Chores
 from spanscore.store.lake.cursor import LakeCursor
 from spanscore.store.lake.database import IDS_PER_REVISION, LakeDatabase
 from spanscore.store.lake.log import Conflict
 from spanscore.store.lake.seat import BEAT_SECONDS, Seat, Unseated
 from spanscore.store.lake.storage import Storage
+from spanscore.store.lake.upkeep import Upkeep
 from spanscore.store.location import Lake
 from spanscore.store.revisions import Revisions
 from spanscore.trace.records import Batch
 
 _ADMITTING_SECONDS = 0.3
-_COMPACTING_SECONDS = 10.0
-_VACUUMING_SECONDS = 300.0
-_THOROUGH_SECONDS = 3600.0
 _PATIENCE_SECONDS = 120.0
 _UNADMITTED = " UNION ALL ".join(
     f"SELECT trace_id AS key FROM lake.{name}" for name in layout.INBOXES.values()
@@ -46,8 +44,6 @@ class LakeStore(DirectStore):
         self._writing = threading.Lock()  # spares this process conflicts with itself
         self._open_revision: int | None = None
         self._url = ""
-        self._thorough_at = time.monotonic() + _THOROUGH_SECONDS
-        self._unused: set[str] = set()
         self._unseated: Unseated | None = None
 
     def close(self) -> None:
@@ -82,8 +78,9 @@ class LakeStore(DirectStore):
     def compact(self) -> bool:
         if self._seat.occupant():  # it does so by itself, and two would undo each other's work
             return False
+        upkeep = Upkeep(self._database)
         with suppress(Conflict):
-            while compaction.compact(self._database, thorough=True):
+            while upkeep.compact():
                 pass
             return True
         return False
@@ -106,20 +103,12 @@ class LakeStore(DirectStore):
             with closing(Chores()) as chores:
                 chores.every(BEAT_SECONDS, "The coordinator", partial(self._keep_seat, chores))
                 chores.every(_ADMITTING_SECONDS, "Queueing new spans", self._admit_some)
-                chores.every(_COMPACTING_SECONDS, "Compaction", self._compact_some)
-                chores.every(_VACUUMING_SECONDS, "Deleting old files", self.vacuum)
+                Upkeep(self._database).schedule(chores)
                 yield
         finally:
             self.is_coordinator = False
             with suppress(StoreError):
                 self._seat.leave()
-
-    def vacuum(self) -> None:
-        """Delete the files that no reader can need any more."""
-        # At the second time of asking: by a wrong clock, a file yet to be committed looks unused.
-        before, self._unused = self._unused, set(self._database.log.forget_old_versions())
-        for path in before & self._unused:
-            self._database.storage.delete(path)
 
     def live_runs(self) -> list[str]:
         return seated.live_runs if (seated := self.coordinator()) else []
@@ -191,14 +180,6 @@ class LakeStore(DirectStore):
             return len(delivery.files) < len(inbox.waiting(cursor.version))
 
         return bool(inbox.waiting(version)) and self._write(admit)
-
-    def _compact_some(self) -> bool:
-        """True if there is more to do."""
-        thorough = time.monotonic() > self._thorough_at
-        has_more = compaction.compact(self._database, thorough=thorough)
-        if thorough and not has_more:
-            self._thorough_at = time.monotonic() + _THOROUGH_SECONDS
-        return has_more
 
     def _me(self) -> Coordinator:
         return Coordinator(self._url, self._live_runs, self._lanes)
