@@ -103,6 +103,8 @@ def run_on(report: Report, workers: int) -> float:
     with Cluster(workers) as cluster:
         memories = [PeakMemory(worker.pid) for worker in cluster.workers]
         processes = [psutil.Process(worker.pid) for worker in cluster.workers]
+        for process, core in zip(processes, sorted(os.sched_getaffinity(0)), strict=False):
+            process.cpu_affinity([core])  # or one worker alone would read on every core
         before, own = sum(map(cpu_seconds, processes)), sum(os.times()[2:4])
         done = command("run", "agent-health", "--db", LAKE, "--cluster", cluster.address, "--json")
         spans = json.loads(done.output)["items"] * load.SPANS_PER_TRACE

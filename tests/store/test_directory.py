@@ -15,6 +15,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(directory, "BLOCK_SIZE", 3)
 
 
+@pytest.mark.parametrize("store", ["file"], indirect=True)
 def test_a_trace_is_found_whole_wherever_its_spans_lie(store):
     store.ingest(Batch([trace(number) for number in range(1, 9)]))
     store.warm_up()

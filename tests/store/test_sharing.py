@@ -71,6 +71,7 @@ def test_the_note_of_a_killed_server_misleads_nobody(tmp_path, db):
     assert sql(db, "select count(*) n from spans") == [{"n": 3}]
 
 
+@pytest.mark.parametrize("store", ["file"], indirect=True)
 def test_a_server_for_another_store_is_not_used(tmp_path, store, db, monkeypatch):
     monkeypatch.setattr(sharing, "WAIT_SECONDS", 0.3)
     with Server(tmp_path / "other.duckdb") as other:

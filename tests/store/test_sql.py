@@ -1,12 +1,24 @@
 import json
+from contextlib import closing
 
 import pytest
 
 from spanscore.errors import SqlError
 from spanscore.store import results
+from spanscore.store.location import Lake
+from spanscore.store.sharing import hold
 from spanscore.trace.records import Batch
 from tests.agents import rows, whole
 from tests.support import span
+
+
+@pytest.fixture(scope="module", params=["file", "lake"])
+def filled(request, tmp_path_factory):
+    """One of each kind, for the tests that only read. It gives its file's path too."""
+    db = tmp_path_factory.mktemp("sql") / "test.duckdb"
+    with closing(hold(db if request.param == "file" else Lake(str(db.parent / "lake")))) as store:
+        store.ingest(Batch(whole()))
+        yield store, db
 
 
 @pytest.mark.parametrize(
@@ -39,8 +51,8 @@ from tests.support import span
         "",
     ],
 )
-def test_sql_cannot_write_or_read_files(store, db, query):
-    store.ingest(Batch(whole()))
+def test_sql_cannot_write_or_read_files(filled, query):
+    store, db = filled
     (db.parent / "secret.csv").write_text("a\n1\n")
     with pytest.raises(SqlError, match=r"read-only|cannot read files"):
         store.query(query.format(folder=db.parent, db=db))
@@ -85,9 +97,9 @@ def test_reading_statements_work(store, query, first):
     ],
     ids=lambda value: ascii(value[:20]),
 )
-def test_mistakes_are_explained(store, query, message):
+def test_mistakes_are_explained(filled, query, message):
     with pytest.raises(SqlError, match=message):
-        store.query(query)
+        filled[0].query(query)
 
 
 def test_a_runaway_query_is_stopped(store):

@@ -8,6 +8,7 @@ from spanscore.evals.sessions import Gathered
 from spanscore.evals.trace_sql import matching_traces
 from spanscore.otlp.grouping import whole_traces
 from spanscore.store.api import Store
+from spanscore.store.views import TRACE_COLUMNS
 from spanscore.trace.records import Batch
 from spanscore.trace.trace import Trace
 
@@ -44,6 +45,15 @@ class Filter(NamedTuple):
     def stored(self, store: Store) -> list[str]:
         """The ids of the settled traces that pass, oldest first."""
         query = f"SELECT trace_id FROM traces WHERE {self.condition()} ORDER BY start_time, 1"
+        return list(store.query(query, timeout=600)[0].to_pylist())
+
+    def to_score(self, store: Store) -> list[str]:
+        """The same. A lake's come as they arrived, or its files would be read many times."""
+        if not store.lake():
+            return self.stored(store)
+        traces = f"(SELECT {TRACE_COLUMNS}, first_seen FROM internal.traces t) traces"
+        order = "first_seen, start_time, trace_id"
+        query = f"SELECT trace_id FROM {traces} WHERE {self.condition()} ORDER BY {order}"
         return list(store.query(query, timeout=600)[0].to_pylist())
 
     def among(self, traces: list[Trace]) -> list[Trace]:

@@ -60,7 +60,7 @@ def ready(setup: Setup, inside: Inside, packs: list[Pack]) -> Callable[[Task], Y
     [pack] = packs
     scorer = _Scorer(setup, inside, pack)
     gc.freeze()
-    gc.set_threshold(1_000_000)  # a partition's objects are collected when it is done
+    gc.set_threshold(1_000_000)  # objects are collected after each read
     return scorer.score
 
 
@@ -102,6 +102,8 @@ class _Scorer(ExitStack):
                 done.kept += [(Parcel.of(0, item), results) for item, results in scored]
             done.size += piece.size
             done.seconds += time.monotonic() - started
+            del read, piece, scored, shown
+            gc.collect(0)  # spans refer to each other, and a whole partition's would pile up
         return done
 
     def _scored(self, selected: Sequence[Scored], options: Options) -> list[Scored]:

@@ -94,7 +94,7 @@ def _yields(cluster: "Cluster", data: Data, options: Options) -> Generator[Yield
 
 
 def _partitions(data: Data, pace: Pace) -> Iterator[Sequence[str] | Read]:
-    """Oldest first, so that a partition's traces lie in the same few files."""
+    """In order of arrival, so that a partition's traces lie in the same few files."""
     assert data.store
     if data.store.lake():
         return pace.slices(data.stored_keys())

@@ -114,7 +114,7 @@ class Gathering:
     def _stored_ids(self, wanted: Filter) -> list[str]:
         if self._pack.ingester:
             raise SpanscoreError(f"The pack {self._pack.name!r} reads a data file. Name one.")
-        trace_ids = wanted.stored(self._store)
+        trace_ids = wanted.to_score(self._store)
         self.warnings += filter(None, [reextraction.advice(self._store)])
         if unsettled := self._store.unsettled():
             self.warnings.append(left_unsettled(unsettled))

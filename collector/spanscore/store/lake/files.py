@@ -22,6 +22,11 @@ FULL_BYTES = 32 << 20
 # What is read at a time, once it is decoded. A piece of a file is skipped or read whole.
 GROUP_BYTES = 4 << 20
 
+# Their values are long or all different, so looking for repeats only takes time.
+_VARIED = frozenset({
+    layout.ROW_ID, "span_id", "attributes", "body", "input", "output", "arguments", "result",
+    "prompt", "messages", "reply",
+})  # fmt: skip
 _UNDATED = "all"
 _MILLISECOND = timedelta(milliseconds=1)  # the log has times no finer
 
@@ -137,6 +142,7 @@ def _writer(content: pa.NativeFile, part: str) -> pq.ParquetWriter:
         content,
         layout.schemas()[part],
         compression="zstd",
+        use_dictionary=[name for name in layout.schemas()[part].names if name not in _VARIED],
         write_statistics=[*_bounded(part), "trace_id"],
         store_schema=False,
     )

@@ -14,7 +14,7 @@ from spanscore.trace.records import Batch, LogRecord, SpanRecord
 Record = TypeVar("Record", SpanRecord, LogRecord)
 
 _MOST_RECORDS = 20_000
-_MOST_BYTES = 24 << 20
+_MOST_BYTES = 16 << 20
 
 
 class Delivery(NamedTuple):

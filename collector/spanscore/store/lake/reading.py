@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -24,8 +25,8 @@ from spanscore.store.lake.storage import Storage
 
 T = TypeVar("T")
 
-CACHE_BYTES = 192 << 20
-
+# Spans and logs are large and mostly read once, so they must not push out the rest.
+_RECORDS_CACHE_BYTES, _CACHE_BYTES = 64 << 20, 128 << 20
 _SMALL_BYTES = 128 << 10  # such a file is fetched and decoded whole
 _AT_A_TIME = 6  # requests, since each mostly waits
 _PARQUET = ds.ParquetFileFormat()
@@ -36,7 +37,12 @@ Fetch: TypeAlias = Callable[[], T] | T  # the way to get it, unless it is at han
 class Reader:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._cache = LRUCache[Hashable, tuple[Any, int]](CACHE_BYTES, lambda entry: entry[1])
+        records, rest = (
+            LRUCache[Hashable, tuple[Any, int]](size, itemgetter(1))
+            for size in (_RECORDS_CACHE_BYTES, _CACHE_BYTES)
+        )
+        self._caches = dict.fromkeys(layout.schemas(), rest)
+        self._caches |= dict.fromkeys([*layout.INBOXES, *layout.INBOXES.values()], records)
         self._fragments = WeakKeyDictionary[File, ds.Fragment]()
         self._lock = threading.Lock()
         self.pool = ThreadPoolExecutor(2 * _AT_A_TIME, "lake")
@@ -87,7 +93,7 @@ class Reader:
     def remember(self, file: File, rows: pa.Table) -> None:
         """What this process has written, it need not fetch."""
         if rows.nbytes <= GROUP_BYTES:
-            self._put(file.path, rows, rows.get_total_buffer_size())
+            self._put(file, "whole", rows, rows.get_total_buffer_size())
 
     def _pruned(self, files: Sequence[File], wanted: pc.Expression | None) -> Sequence[File]:
         if wanted is None or not files:
@@ -116,14 +122,14 @@ class Reader:
                 whole = self._fetch_whole(file) if file.size <= _SMALL_BYTES else None
                 return groups(self._open(file)) if whole is None else [whole.select(columns)]
 
-        if (whole := self._get(file.path)) is not None:
+        if (whole := self._get(file, "whole")) is not None:
             return [whole.select(columns)]
-        return groups(opened) if (opened := self._get((file.path, "footer"))) else fetch
+        return groups(opened) if (opened := self._get(file, "footer")) else fetch
 
     def _group(
         self, file: File, opened: ds.ParquetFileFragment, number: int, columns: list[str]
     ) -> Fetch[pa.Table]:
-        found = {name: self._get((file.path, number, name)) for name in columns}
+        found = {name: self._get(file, (number, name)) for name in columns}
         if missing := [name for name in columns if found[name] is None]:
             return partial(self._fetch_group, file, opened, number, missing, found)
         return pa.table(found)
@@ -141,7 +147,7 @@ class Reader:
             rows = group.to_table(schema=schema, columns=missing, use_threads=False)
         for name in missing:
             found[name] = rows[name]
-            self._put((file.path, number, name), rows[name], rows[name].get_total_buffer_size())
+            self._put(file, (number, name), rows[name], rows[name].get_total_buffer_size())
         return pa.table(found)
 
     def _fetch_whole(self, file: File) -> pa.Table | None:
@@ -150,12 +156,12 @@ class Reader:
         if parquet.num_row_groups > 1:
             return None
         rows = parquet.read(use_threads=False).cast(layout.schemas()[file.part])
-        self._put(file.path, rows, rows.get_total_buffer_size())
+        self._put(file, "whole", rows, rows.get_total_buffer_size())
         return rows
 
     def _open(self, file: File) -> ds.ParquetFileFragment:
         opened = self._fragment(file)
-        self._put((file.path, "footer"), opened, 8 * opened.metadata.serialized_size)
+        self._put(file, "footer", opened, 8 * opened.metadata.serialized_size)
         return opened
 
     def _fragment(self, file: File) -> ds.ParquetFileFragment:
@@ -171,14 +177,14 @@ class Reader:
                 yield _result(waiting.popleft())
         yield from (_result(one) for one in waiting)
 
-    def _get(self, key: Hashable) -> Any:
+    def _get(self, file: File, what: Hashable) -> Any:
         with self._lock:
-            return self._cache.get(key, (None, 0))[0]
+            return self._caches[file.part].get((file.path, what), (None, 0))[0]
 
-    def _put(self, key: Hashable, value: object, size: int) -> None:
-        if size < CACHE_BYTES // 4:
+    def _put(self, file: File, what: Hashable, value: object, size: int) -> None:
+        if size < (cache := self._caches[file.part]).maxsize // 2:
             with self._lock:
-                self._cache[key] = value, size + 1024
+                cache[file.path, what] = value, size + 1024
 
 
 def is_among(numbers: NDArray[np.int64], in_order: NDArray[np.int64]) -> NDArray[np.bool_]:
