@@ -31,8 +31,8 @@ def family(process: psutil.Process) -> list[psutil.Process]:
 class PeakMemory:
     """The peak of a process and all its descendants, by PSS where there is one, in MB."""
 
-    def __init__(self, pid: int) -> None:
-        self._process = psutil.Process(pid)
+    def __init__(self, pid: int, every: float = 0.25) -> None:
+        self._process, self._every = psutil.Process(pid), every
         self.megabytes = 0.0
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -53,7 +53,7 @@ class PeakMemory:
         with suppress(psutil.Error):
             while True:
                 self.megabytes = max(self.now(), self.megabytes)
-                time.sleep(0.25)
+                time.sleep(self._every)
 
 
 @dataclass(frozen=True)
@@ -132,10 +132,10 @@ class Finished(NamedTuple):
     output: str
 
 
-def command(*words: object) -> Finished:
+def command(*words: object, weigh_every: float = 0.25) -> Finished:
     started = time.perf_counter()
     with subprocess.Popen([*COMMAND, *map(str, words)], stdout=subprocess.PIPE, text=True) as child:
-        memory = PeakMemory(child.pid)
+        memory = PeakMemory(child.pid, weigh_every)
         output = child.communicate()[0]
     if child.returncode:
         raise SystemExit(f"spanscore {words[0]} exited with {child.returncode}")

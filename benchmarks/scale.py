@@ -35,6 +35,7 @@ from tests.s3 import BUCKET, S3
 
 LAKE = f"s3://{BUCKET}/scale"
 LIVE_SPANS_PER_SECOND = 1000
+WEIGHING_SECONDS = 2  # each look at a large process takes CPU from the workers
 
 
 def gauge(server: Server, name: str) -> float:
@@ -101,12 +102,13 @@ def time_pages(report: Report, coordinator: Server, collector: Server, rounds: i
 
 def run_on(report: Report, workers: int) -> float:
     with Cluster(workers) as cluster:
-        memories = [PeakMemory(worker.pid) for worker in cluster.workers]
+        memories = [PeakMemory(worker.pid, WEIGHING_SECONDS) for worker in cluster.workers]
         processes = [psutil.Process(worker.pid) for worker in cluster.workers]
         for process, core in zip(processes, sorted(os.sched_getaffinity(0)), strict=False):
             process.cpu_affinity([core])  # or one worker alone would read on every core
         before, own = sum(map(cpu_seconds, processes)), sum(os.times()[2:4])
-        done = command("run", "agent-health", "--db", LAKE, "--cluster", cluster.address, "--json")
+        words = ["run", "agent-health", "--db", LAKE, "--cluster", cluster.address, "--json"]
+        done = command(*words, weigh_every=WEIGHING_SECONDS)
         spans = json.loads(done.output)["items"] * load.SPANS_PER_TRACE
         report.heading(f"run --cluster on {spans:,} stored spans. Workers: {workers}")
         report.figure("Scored", spans / done.seconds, "spans/s")

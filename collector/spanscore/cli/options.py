@@ -32,9 +32,12 @@ STORES = "a file, a FOLDER/ or s3://BUCKET/PREFIX"
 
 def location(written: str | Path) -> Location:
     try:
-        return location_of(written)
+        db = location_of(written)
     except SpanscoreError as error:
         raise typer.BadParameter(str(error)) from None
+    if not isinstance(db, Path):  # before Arrow is imported: its own keeps a heap for each thread
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    return db
 
 
 def _with_settings(ctx: typer.Context, db: Location) -> Location:

@@ -108,7 +108,7 @@ class DerivedRows:
                 f" AND concat_ws(chr(0), session_id, pack, stage) IN {AMONG}",
                 [as_list({f"{row.session_id}\0{row.pack}\0{row.stage}" for row in of_sessions})],
             )
-        self._insert("scores", scores, revision=revision)
+        self._insert("scores", scores, revision=revision, newest=True)
         unsure = self._first_seen.keys() - (self._summed_up - scored_before - outdated)
         verdicts.refresh(self._cursor, {id_: self._first_seen[id_] for id_ in unsure})
 

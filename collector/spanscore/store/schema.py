@@ -87,7 +87,7 @@ CREATE TABLE internal.items (
 -- `newest` is kept up by each write, so that no view has to rank the whole history. `revision` is
 -- that of the commit which wrote the score.
 CREATE TABLE internal.scores (
-    first_seen BIGINT, revision BIGINT, newest BOOLEAN NOT NULL DEFAULT true,
+    first_seen BIGINT, revision BIGINT, newest BOOLEAN NOT NULL,
     run_id TEXT NOT NULL, pack TEXT NOT NULL, pack_version TEXT, stage TEXT NOT NULL,
     item_id TEXT NOT NULL, repeat INTEGER NOT NULL, trace_id TEXT, span_id TEXT, session_id TEXT,
     outcome TEXT NOT NULL, score DOUBLE, label TEXT, reason TEXT, blamed_span_id TEXT,

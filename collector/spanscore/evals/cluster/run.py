@@ -34,7 +34,7 @@ _MOST_UNDER_WAY = 512
 _IDLE_SECONDS = 10.0
 _UNTIMED_SECONDS = 600.0  # a process that shows no sign of life for this long is stopped anyway
 # A save to a lake costs much the same whatever its size.
-_SAVE_SECONDS, _SAVE_ROWS = 10.0, 100_000
+_SAVE_SECONDS, _SAVE_ROWS = 10.0, 40_000
 
 
 def score(

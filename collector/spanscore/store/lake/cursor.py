@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from spanscore.store.tables import as_table
 # Two transactions conflict if they write rows with the same first one of these.
 _KEYS = (
     *("trace_id", "session_id", "subject", "run_id"),
-    *("key", "alert_id", "campaign_id", "digest", "revision"),
+    *("key", "alert_id", "campaign_id", "digest", "digest_text", "revision"),
 )
 _PLACES = ("first_seen", "revision")  # the first that a table has lies among its trace's arrivals
 
@@ -42,11 +42,14 @@ class LakeCursor(Cursor):
         self.failure: BaseException | None = None  # DuckDB would report it as the query's fault
 
     def insert(self, table: str, rows: pa.Table, columns: str = "*") -> None:
-        checked = self.arrow(
-            f"INSERT INTO shape.{table} BY NAME SELECT {columns} FROM new"
-            f" RETURNING {layout.as_filed(table)}, {_key_of(table)} AS _key",
-            new=rows,
-        )
+        self.connection.register("new", rows)
+        new = self.connection.sql(f"SELECT {columns} FROM new")
+        filed = new.project(layout.as_filed(table, new.columns))
+        checked = filed.project(f"*, {_key_of(filed.columns)} AS _key").to_arrow_table()
+        self.connection.unregister("new")
+        for name, column in layout.tables()[table].items():
+            if column.is_required and checked[column.in_files.name].null_count:
+                raise ValueError(f"A row of {table} has no {name}.")
         ids = np.arange(self.next_row_id, self.next_row_id + checked.num_rows)
         self.next_row_id += checked.num_rows
         self._add(table, checked.append_column(layout.ROW_ID, pa.array(ids)))
@@ -88,7 +91,8 @@ class LakeCursor(Cursor):
 
     def _take(self, table: str, columns: str, where: str, parameters: Parameters) -> pa.Table:
         ours = [layout.ROW_ID, "_key"]
-        query = f"SELECT {columns}, {_key_of(table)} AS _key FROM lake.{table} WHERE {where}"
+        key = _key_of(layout.tables()[table])
+        query = f"SELECT {columns}, {key} AS _key FROM lake.{table} WHERE {where}"
         rows = self.arrow(query, parameters)
         self._add(layout.deleted_from(table), rows.select(ours))
         return rows.drop_columns(ours)
@@ -118,6 +122,6 @@ def digests_of(keys: Iterable[str]) -> NDArray[np.int64]:
     return np.sort(np.frombuffer(b"".join(digest.digest() for digest in digests), "<i8"))
 
 
-def _key_of(table: str) -> str:
-    keys = [f"nullif({name}::TEXT, '')" for name in _KEYS if name in layout.tables()[table]]
+def _key_of(columns: Collection[str]) -> str:
+    keys = [f"nullif({name}::TEXT, '')" for name in _KEYS if name in columns]
     return f"coalesce({', '.join(keys)}, '')"

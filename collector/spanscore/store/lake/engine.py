@@ -1,7 +1,7 @@
 """A DuckDB in memory, whose tables are whatever the cursor that has it at the moment says.
 
-The schema `files` has each part as it is filed, `lake` has it in its table's own types, `internal`
-is that without the rows' ids, and the empty tables in `shape` check new rows.
+The schema `files` has each part as it is filed, `lake` has it in its table's own types, and
+`internal` is that without the rows' ids.
 """
 
 import tempfile
@@ -31,7 +31,6 @@ class Engine:
         self.cursor: LakeCursor | None = None
         spill = Path(tempfile.gettempdir(), f"spanscore-{uuid.uuid4().hex}")
         self.connection = attached(None, spill=str(spill))
-        layout.create_shapes(self.connection)
         self.connection.execute("CREATE SCHEMA internal; CREATE SCHEMA lake; CREATE SCHEMA files")
         self.connection.execute("USE store.files")
         tables = {table: table for table in layout.tables()}

@@ -22,11 +22,7 @@ FULL_BYTES = 32 << 20
 # What is read at a time, once it is decoded. A piece of a file is skipped or read whole.
 GROUP_BYTES = 4 << 20
 
-# Their values are long or all different, so looking for repeats only takes time.
-_VARIED = frozenset({
-    layout.ROW_ID, "span_id", "attributes", "body", "input", "output", "arguments", "result",
-    "prompt", "messages", "reply",
-})  # fmt: skip
+_VARIED = layout.LONG | {layout.ROW_ID, "span_id"}  # looking for repeats in them only takes time
 _UNDATED = "all"
 _MILLISECOND = timedelta(milliseconds=1)  # the log has times no finer
 

@@ -26,7 +26,6 @@ class Delivery(NamedTuple):
 def leave(database: LakeDatabase, batch: Batch) -> None:
     """Its rows have the number of the latest version, so they follow all that is acknowledged."""
     with database.cursor() as cursor:
-        cursor.execute("BEGIN")
         cursor.next_row_id = time.time_ns()
         raw.insert_records(cursor, batch, cursor.version.number)
     written = database.write({layout.INBOXES[name]: rows for name, rows in cursor.added.items()})

@@ -4,10 +4,11 @@ Each is a partition, or part, with the columns that it needs. Beside it are the 
 are deleted but still in a file. Every row has such an id, which it keeps when files are merged.
 """
 
+from collections.abc import Collection
 from functools import cache
+from typing import NamedTuple
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from spanscore.store import schema
 from spanscore.store.database import attached
@@ -21,6 +22,9 @@ BOUNDED = (
     *(ROW_ID, "turn", "revision", "first_seen"),
     *("start_time", "time", "arrived_at", "scored_at", "scored_ns", "started_ns", "time_ns"),
 )
+LONG = frozenset({
+    "attributes", "body", "input", "output", "arguments", "result", "prompt", "messages", "reply",
+})  # fmt: skip
 
 _DELETED = "_deleted"
 # The rest stay small, and are better kept in few files.
@@ -30,7 +34,24 @@ _BY_DAY = frozenset({
 })  # fmt: skip
 # Another table has a column of this name, with another type.
 _RENAMED = {("eval_calls", "error"): "error_text", ("erased", "digest"): "digest_text"}
+_ARROW_TYPES = {
+    "BIGINT": pa.int64(),
+    "BOOLEAN": pa.bool_(),
+    "DOUBLE": pa.float64(),
+    "INTEGER": pa.int32(),
+    "JSON": pa.string(),
+    "TIMESTAMP WITH TIME ZONE": pa.timestamp("us", "UTC"),
+    "UBIGINT": pa.uint64(),
+    "UINTEGER": pa.uint32(),
+    "VARCHAR": pa.string(),
+}
 _DELTA_TYPES = {pa.uint32(): pa.int64(), pa.uint64(): pa.decimal128(20, 0)}  # as Spark reads them
+
+
+class Column(NamedTuple):
+    type: str  # in SQL
+    is_required: bool
+    in_files: pa.Field
 
 
 def deleted_from(table: str) -> str:
@@ -42,39 +63,36 @@ def is_by_day(part: str) -> bool:
 
 
 @cache
-def tables() -> dict[str, dict[str, str]]:
-    """Each table's columns, with their types in SQL."""
+def tables() -> dict[str, dict[str, Column]]:
+    """As the embedded store has them."""
+    found: dict[str, dict[str, Column]] = {}
     with attached(None) as connection:
-        create_shapes(connection)
-        found: dict[str, dict[str, str]] = {}
-        for table, column, type_ in connection.execute(
-            "SELECT table_name, column_name, data_type FROM duckdb_columns()"
-            " WHERE schema_name = 'shape' ORDER BY 1, column_index"
+        schema.create(connection, "a lake", len(schema.MIGRATIONS))
+        for table, name, type_, is_nullable in connection.execute(
+            "SELECT table_name, column_name, data_type, is_nullable FROM duckdb_columns()"
+            " WHERE schema_name = 'internal' AND table_name <> 'format' ORDER BY 1, column_index"
         ).fetchall():
-            found.setdefault(table, {})[column] = type_
+            field = pa.field(_RENAMED.get((table, name), name), _ARROW_TYPES[type_])
+            found.setdefault(table, {})[name] = Column(type_, not is_nullable, field)
     return found
 
 
-def create_shapes(connection: DuckDBPyConnection) -> None:
-    """Empty tables in the schema `shape`, which give new rows their defaults and their checks."""
-    connection.execute("CREATE SCHEMA shape")
-    for migration in schema.MIGRATIONS:
-        connection.execute(migration.replace("internal.", "shape."))
+def as_filed(table: str, given: Collection[str] | None = None) -> str:
+    """SQL for a table's columns as files have them, from the `given` ones or from all."""
 
+    def value(name: str, type_: str) -> str:
+        written = f'"{name}"' if given is None or name in given else "NULL"
+        return f"{written}::{type_}{'::TEXT' * (type_ == 'JSON')}"
 
-def as_filed(table: str) -> str:
-    """SQL for a table's columns as files have them."""
-    return ", ".join(
-        f'"{name}"{"::TEXT" * (type_ == "JSON")} AS "{_RENAMED.get((table, name), name)}"'
-        for name, type_ in tables()[table].items()
-    )
+    columns = tables()[table].items()
+    return ", ".join(f'{value(name, one.type)} AS "{one.in_files.name}"' for name, one in columns)
 
 
 def as_queried(table: str) -> str:
     """SQL for the way back."""
     return ", ".join(
-        f'"{_RENAMED.get((table, name), name)}"{"::JSON" * (type_ == "JSON")} AS "{name}"'
-        for name, type_ in tables()[table].items()
+        f'"{column.in_files.name}"{"::JSON" * (column.type == "JSON")} AS "{name}"'
+        for name, column in tables()[table].items()
     )
 
 
@@ -83,12 +101,9 @@ def schemas() -> dict[str, pa.Schema]:
     """By part."""
     row_id = pa.field(ROW_ID, pa.int64())
     parts = {TOUCHED: pa.schema([("turn", pa.int64()), ("digest", pa.int64())])}
-    with attached(None) as connection:
-        create_shapes(connection)
-        for table in tables():
-            empty = connection.sql(f"SELECT {as_filed(table)} FROM shape.{table}").to_arrow_table()
-            parts[table] = empty.schema.append(row_id)
-            parts[deleted_from(table)] = pa.schema([row_id])
+    for table, columns in tables().items():
+        parts[table] = pa.schema([*(column.in_files for column in columns.values()), row_id])
+        parts[deleted_from(table)] = pa.schema([row_id])
     return parts | {inbox: parts[table] for table, inbox in INBOXES.items()}
 
 

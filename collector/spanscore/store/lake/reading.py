@@ -25,24 +25,21 @@ from spanscore.store.lake.storage import Storage
 
 T = TypeVar("T")
 
-# Spans and logs are large and mostly read once, so they must not push out the rest.
-_RECORDS_CACHE_BYTES, _CACHE_BYTES = 64 << 20, 128 << 20
+# Parts and columns that are large and mostly read once. They must not push out the rest.
+_BULK = frozenset({*layout.INBOXES, *layout.INBOXES.values(), *layout.LONG, "reason"})
+_BULK_BYTES, _REST_BYTES = 64 << 20, 128 << 20
 _SMALL_BYTES = 128 << 10  # such a file is fetched and decoded whole
 _AT_A_TIME = 6  # requests, since each mostly waits
 _PARQUET = ds.ParquetFileFormat()
 
+_Cache: TypeAlias = LRUCache[Hashable, tuple[Any, int]]
 Fetch: TypeAlias = Callable[[], T] | T  # the way to get it, unless it is at hand
 
 
 class Reader:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        records, rest = (
-            LRUCache[Hashable, tuple[Any, int]](size, itemgetter(1))
-            for size in (_RECORDS_CACHE_BYTES, _CACHE_BYTES)
-        )
-        self._caches = dict.fromkeys(layout.schemas(), rest)
-        self._caches |= dict.fromkeys([*layout.INBOXES, *layout.INBOXES.values()], records)
+        self._bulk, self._rest = (_Cache(n, itemgetter(1)) for n in (_BULK_BYTES, _REST_BYTES))
         self._fragments = WeakKeyDictionary[File, ds.Fragment]()
         self._lock = threading.Lock()
         self.pool = ThreadPoolExecutor(2 * _AT_A_TIME, "lake")
@@ -93,7 +90,7 @@ class Reader:
     def remember(self, file: File, rows: pa.Table) -> None:
         """What this process has written, it need not fetch."""
         if rows.nbytes <= GROUP_BYTES:
-            self._put(file, "whole", rows, rows.get_total_buffer_size())
+            self._put(file, ("whole",), rows, rows.get_total_buffer_size())
 
     def _pruned(self, files: Sequence[File], wanted: pc.Expression | None) -> Sequence[File]:
         if wanted is None or not files:
@@ -122,14 +119,14 @@ class Reader:
                 whole = self._fetch_whole(file) if file.size <= _SMALL_BYTES else None
                 return groups(self._open(file)) if whole is None else [whole.select(columns)]
 
-        if (whole := self._get(file, "whole")) is not None:
+        if (whole := self._get(file, ("whole",))) is not None:
             return [whole.select(columns)]
-        return groups(opened) if (opened := self._get(file, "footer")) else fetch
+        return groups(opened) if (opened := self._get(file, ("footer",))) else fetch
 
     def _group(
         self, file: File, opened: ds.ParquetFileFragment, number: int, columns: list[str]
     ) -> Fetch[pa.Table]:
-        found = {name: self._get(file, (number, name)) for name in columns}
+        found = {name: self._get(file, (name, number)) for name in columns}
         if missing := [name for name in columns if found[name] is None]:
             return partial(self._fetch_group, file, opened, number, missing, found)
         return pa.table(found)
@@ -147,7 +144,7 @@ class Reader:
             rows = group.to_table(schema=schema, columns=missing, use_threads=False)
         for name in missing:
             found[name] = rows[name]
-            self._put(file, (number, name), rows[name], rows[name].get_total_buffer_size())
+            self._put(file, (name, number), rows[name], rows[name].get_total_buffer_size())
         return pa.table(found)
 
     def _fetch_whole(self, file: File) -> pa.Table | None:
@@ -156,12 +153,12 @@ class Reader:
         if parquet.num_row_groups > 1:
             return None
         rows = parquet.read(use_threads=False).cast(layout.schemas()[file.part])
-        self._put(file, "whole", rows, rows.get_total_buffer_size())
+        self._put(file, ("whole",), rows, rows.get_total_buffer_size())
         return rows
 
     def _open(self, file: File) -> ds.ParquetFileFragment:
         opened = self._fragment(file)
-        self._put(file, "footer", opened, 8 * opened.metadata.serialized_size)
+        self._put(file, ("footer",), opened, 8 * opened.metadata.serialized_size)
         return opened
 
     def _fragment(self, file: File) -> ds.ParquetFileFragment:
@@ -177,14 +174,17 @@ class Reader:
                 yield _result(waiting.popleft())
         yield from (_result(one) for one in waiting)
 
-    def _get(self, file: File, what: Hashable) -> Any:
+    def _get(self, file: File, what: tuple[Hashable, ...]) -> Any:
         with self._lock:
-            return self._caches[file.part].get((file.path, what), (None, 0))[0]
+            return self._cache(file, what).get((file.path, what), (None, 0))[0]
 
-    def _put(self, file: File, what: Hashable, value: object, size: int) -> None:
-        if size < (cache := self._caches[file.part]).maxsize // 2:
+    def _put(self, file: File, what: tuple[Hashable, ...], value: object, size: int) -> None:
+        if size < _BULK_BYTES // 2:
             with self._lock:
-                cache[file.path, what] = value, size + 1024
+                self._cache(file, what)[file.path, what] = value, size + 1024
+
+    def _cache(self, file: File, what: tuple[Hashable, ...]) -> _Cache:
+        return self._bulk if file.part in _BULK or what[0] in _BULK else self._rest
 
 
 def is_among(numbers: NDArray[np.int64], in_order: NDArray[np.int64]) -> NDArray[np.bool_]:

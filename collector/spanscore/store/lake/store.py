@@ -25,7 +25,7 @@ from spanscore.store.location import Lake
 from spanscore.store.revisions import Revisions
 from spanscore.trace.records import Batch
 
-_ADMITTING_SECONDS = 0.3
+_ADMITTING_SECONDS = 0.5
 _PATIENCE_SECONDS = 120.0
 _UNADMITTED = " UNION ALL ".join(
     f"SELECT trace_id AS key FROM lake.{name}" for name in layout.INBOXES.values()
@@ -144,7 +144,6 @@ class LakeStore(DirectStore):
                 with self._database.cursor() as cursor:
                     self._revision = max(self._next_revision(), cursor.version.turn + 1)
                     cursor.next_row_id = self._revision * IDS_PER_REVISION
-                    cursor.execute("BEGIN")
                     self._latecomers.load(cursor)
                     yield cursor
                     self._database.commit(cursor, self._revision)
