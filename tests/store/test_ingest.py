@@ -1,14 +1,18 @@
 from concurrent.futures import wait
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from spanscore.errors import StoreError
+from spanscore.evals.rows import extraction
 from spanscore.store import raw
 from spanscore.store.api import MAIN_LANE, Changes, read_in_pieces
+from spanscore.store.rows import ItemRow, ScoreRow
 from spanscore.store.writer import Writer
 from spanscore.trace.records import Batch
+from spanscore.trace.trace import Trace
 from tests.agents import agent, llm, log, rows, trace_id, whole
 from tests.support import span
 
@@ -87,6 +91,26 @@ def test_what_arrives_during_scoring_stays_queued(store):
     store.ingest(Batch([llm()]))
     assert store.save(Changes(revisions=taken, finished_lane=MAIN_LANE)) == [trace_id(1)]
     assert due(store) == as_it_is(store)
+
+
+def test_rows_that_may_be_repeated_are_saved_once(store):
+    store.ingest(Batch([agent(1), agent(2)]))
+    read = {one.trace_id: one for one in store.read_some([trace_id(1), trace_id(2)])}
+    revisions = {id_: one.revision for id_, one in read.items()}
+    store.save(
+        replace(extraction(Trace(one.records) for one in read.values()), revisions=revisions)
+    )
+    store.ingest(Batch([llm(2)]))  # so its score is kept, but not as its newest
+    about = [(id_, 0, id_, None) for id_ in read] + [("s", 0, None, "s")]
+    items = [ItemRow("run", *one, None, None, None, "{}", *[None] * 6) for one in about]
+    scores = [
+        ScoreRow("run", "pack", "1", "stage", *one[:3], None, one[3], "passed", *[None] * 6, 1)
+        for one in about
+    ]
+    for _ in range(2):
+        store.save(Changes(revisions=revisions, items=items, scores=scores, repeated_run="run"))
+    assert rows(store, "select (select count(*) from items), count(*) from scores") == [[3, 3]]
+    assert rows(store, "select trace_id from scored_traces") == [[trace_id(1)]]
 
 
 def test_an_adopted_trace_is_queued_only_when_it_arrives_live(store):

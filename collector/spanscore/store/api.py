@@ -81,6 +81,8 @@ class Changes:
     alerts: list[AlertRow] = field(default_factory=list)  # likewise, by id
     counted: list[CountedRow] = field(default_factory=list)
     cleared_runs: list[str] = field(default_factory=list)  # whose items and scores go first
+    # A run that may have had these same items saved before. Those rows go first.
+    repeated_run: str | None = None
     eval_calls: list[EvalCallRow] = field(default_factory=list)
     items: list[ItemRow] = field(default_factory=list)
     scores: list[ScoreRow] = field(default_factory=list)

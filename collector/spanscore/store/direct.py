@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 import pyarrow as pa
 
 from spanscore.store import deletion, erasing, expiry, queue, raw, sql, verdicts
-from spanscore.store.api import MAIN_LANE, Changes, StoredTrace
+from spanscore.store.api import MAIN_LANE, Changes, StoredTrace, Superseded
 from spanscore.store.cursor import Cursor
 from spanscore.store.derived import (
     DerivedRows,
@@ -224,6 +224,9 @@ class DirectStore(ABC):
         insert(cursor, "eval_calls", changes.eval_calls)
         for superseded in changes.superseded:
             rows.supersede(superseded, current, changes.sessions)
+        if changes.repeated_run:
+            sessions = [row.item_id for row in changes.items if not row.trace_id]
+            rows.supersede(Superseded(changes.repeated_run), known, sessions)
         dropped = stale if changes.superseded else stale - known.keys()
         rows.add_scores(
             [row for row in changes.items if row.trace_id not in dropped],

@@ -26,6 +26,8 @@ _GRACE_SECONDS = 2.0
 _LEAVING = (Status.closing, Status.closed, Status.failed)
 # So that a process starts at once, also after each call that crashes one.
 _PRELOADED = (f"{__package__}.partition", "spanscore.evals.live.worker", "spanscore_scorers")
+# With a heap for each thread, a process that reads a lake keeps hundreds of megabytes more.
+_ONE_HEAP = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1"}
 
 _idle: list["_Host"] = []
 _lock = threading.Lock()
@@ -73,7 +75,8 @@ class _Host:
                 (folder / name).write_bytes(source)
         # A nanny's worker is a daemon, which may have no children. Ours end with their parent.
         multiprocessing.current_process().daemon = False
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # 100 MB less, and no slower
+        for name, value in _ONE_HEAP.items():
+            os.environ.setdefault(name, value)
         relay = partial(asking.relay, get_client(), order.asks) if order.asks else None
         setup = order.shipment, list(map(str, folders))
         self.process = Supervised(

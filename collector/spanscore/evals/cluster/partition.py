@@ -27,7 +27,7 @@ from spanscore.trace.privacy import Privacy
 class Setup(NamedTuple):
     run_id: str
     concurrency: int
-    lake: Lake | None  # with one, a partition is keys to read there; with none, what was read
+    lake: Lake | None  # to read a partition's keys from, and to save to; else it comes read
     privacy: Privacy
     mask: Callable[[Scored], Scored] | None
     is_timed: bool  # a scorer's call may be stopped
@@ -35,22 +35,13 @@ class Setup(NamedTuple):
 
 @dataclass
 class Yield:
-    """All that the command needs of some partitions."""
+    """All that the command needs of a partition."""
 
     findings: Findings
-    changes: Changes = field(default_factory=Changes)
+    changes: Changes = field(default_factory=Changes)  # unless the worker has saved them
     kept: list[tuple[Parcel, list[Result]]] = field(default_factory=list)  # for aggregators
     size: int = 0  # in traces
     seconds: float = 0.0  # that its extraction and scoring took
-
-    def merge(self, other: "Yield") -> None:
-        self.findings.merge(other.findings)
-        self.changes.revisions |= other.changes.revisions
-        self.changes.items += other.changes.items
-        self.changes.scores += other.changes.scores
-        self.kept += other.kept
-        self.size += other.size
-        self.seconds += other.seconds
 
     def scored(self) -> list[Scored]:
         return [Scored(parcel.opened(), results) for parcel, results in self.kept]
@@ -104,6 +95,10 @@ class _Scorer(ExitStack):
             done.seconds += time.monotonic() - started
             del read, piece, scored, shown
             gc.collect(0)  # spans refer to each other, and a whole partition's would pile up
+        if self._lake:
+            done.changes.repeated_run = setup.run_id  # Dask runs a task again if its answer is lost
+            self._lake.save(done.changes)
+            done.changes = Changes()
         return done
 
     def _scored(self, selected: Sequence[Scored], options: Options) -> list[Scored]:

@@ -1,8 +1,7 @@
-"""A run's stored traces, cut into partitions for a cluster. Only the command saves and counts."""
+"""A run's stored traces, cut into partitions for a cluster. The command adds up what they found."""
 
 import secrets
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,7 +19,6 @@ from spanscore.evals.pace import Pace
 from spanscore.evals.pipeline import Options
 from spanscore.evals.runs.batch import BatchRun
 from spanscore.evals.runs.data import Data, Read, read_stored
-from spanscore.evals.runs.findings import Findings
 from spanscore.evals.supervision.inside import Call, Parcel, Task
 from spanscore.evals.supervision.process import Fault, insist
 from spanscore.store.privacy import in_force
@@ -28,13 +26,11 @@ from spanscore.store.privacy import in_force
 if TYPE_CHECKING:
     from spanscore.evals.cluster.connection import Cluster
 
-_LARGEST_PARTITION = 2_000
+_LARGEST_PARTITION = 3_000
 _PARTITION_SECONDS = 4.0
 _MOST_UNDER_WAY = 512
 _IDLE_SECONDS = 10.0
 _UNTIMED_SECONDS = 600.0  # a process that shows no sign of life for this long is stopped anyway
-# A save to a lake costs much the same whatever its size.
-_SAVE_SECONDS, _SAVE_ROWS = 10.0, 40_000
 
 
 def score(
@@ -44,15 +40,10 @@ def score(
     batch: BatchRun,
     advance: Callable[[int], None],
 ) -> None:
-    unsaved, save_at = Yield(Findings(data.pack)), time.monotonic() + _SAVE_SECONDS
     with closing(_yields(cluster, data, options)) as yields:
         for one in yields:
-            unsaved.merge(one)
+            batch.take_in(one.changes, one.findings, one.scored())
             advance(one.size)
-            if len(unsaved.changes.scores) > _SAVE_ROWS or time.monotonic() > save_at:
-                batch.take_in(unsaved.changes, unsaved.findings, unsaved.scored())
-                unsaved, save_at = Yield(Findings(data.pack)), time.monotonic() + _SAVE_SECONDS
-    batch.take_in(unsaved.changes, unsaved.findings, unsaved.scored())
 
 
 def _yields(cluster: "Cluster", data: Data, options: Options) -> Generator[Yield, None, None]:

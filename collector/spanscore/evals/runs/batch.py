@@ -47,7 +47,8 @@ class BatchRun:
         """What other processes have made of their pieces."""
         self._findings.merge(findings)
         self._kept += kept
-        self._store.save(changes)
+        if changes.items:
+            self._store.save(changes)
 
     def measured(self) -> Measured:
         found = self._findings
