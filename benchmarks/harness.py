@@ -34,6 +34,7 @@ class PeakMemory:
     def __init__(self, pid: int, every: float = 0.25) -> None:
         self._process, self._every = psutil.Process(pid), every
         self.megabytes = 0.0
+        self.samples: list[float] = []
         threading.Thread(target=self._watch, daemon=True).start()
 
     def now(self) -> float:
@@ -52,7 +53,8 @@ class PeakMemory:
     def _watch(self) -> None:
         with suppress(psutil.Error):
             while True:
-                self.megabytes = max(self.now(), self.megabytes)
+                self.samples.append(self.now())
+                self.megabytes = max(self.samples[-1], self.megabytes)
                 time.sleep(self._every)
 
 

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import load
 import psutil
@@ -57,9 +58,7 @@ def fill(report: Report, coordinator: Server, collector: Server, s3: int, spans:
     report.figure(
         "Acknowledged", acknowledged(answers) / (time.perf_counter() - started), "spans/s"
     )
-    report.figure(
-        "Time to an answer, median", load.percentile([a.seconds for a in answers], 0.5), "s"
-    )
+    report.figure("Time to an answer, median", median(one.seconds for one in answers), "s")
     wait_for_scores(coordinator)
     report.figure("Stored and scored", spans / (time.perf_counter() - started), "spans/s")
     own = sum(coordinator.process.cpu_times()[:2]) - own
@@ -77,26 +76,29 @@ def fill(report: Report, coordinator: Server, collector: Server, s3: int, spans:
         raise Failure(f"the lake has {counts} spans and scores, not {spans} and {scores}")
 
 
-def time_pages(report: Report, coordinator: Server, collector: Server, rounds: int) -> None:
-    report.heading(f"Pages on the collector, as {LIVE_SPANS_PER_SECOND:,} spans a second arrive")
+def time_pages(report: Report, server: Server, ids: list[str]) -> None:
+    """Each page once for each of these traces."""
+    for name, path in (MAIN_PAGES | OTHER_PAGES).items():
+        if "recent result" not in name:
+            first, *later = (seconds_for(server, path, id_) for id_ in ids)
+            most = 2 if "overview" in name else None
+            report.figure(f"{name}: first load", first, "s", most=most)
+            report.figure("    median after", median(later), "s", most=most)
+
+
+def browse(report: Report, coordinator: Server, collector: Server, rounds: int) -> None:
     ids = coordinator.value("select list(trace_id) from (from traces using sample 100)")
+    report.heading("Pages on the collector, which has shown none yet")
+    time_pages(report, collector, random.sample(ids, rounds))
+    report.heading(f"And as {LIVE_SPANS_PER_SECOND:,} spans a second arrive")
     with offering(collector.url, Endless(batch=100), LIVE_SPANS_PER_SECOND) as answers:
-        for name, path in (MAIN_PAGES | OTHER_PAGES).items():
-            if "recent" not in name:
-                first, *later = (
-                    seconds_for(collector, path, id_) for id_ in random.sample(ids, rounds)
-                )
-                most = 2 if "overview" in name else None
-                report.figure(f"{name}: first load", first, "s", most=most)
-                report.figure("    median after", load.percentile(later, 0.5), "s", most=most)
-        lag = "select median(epoch(scored_at - start_time) - duration_ms / 1000)"
-        recent = "from scored_traces where start_time > now() - interval 30 second"
-        report.figure(
-            "From a trace's end to its score, median", collector.value(f"{lag} {recent}"), "s"
+        time_pages(report, collector, random.sample(ids, rounds))
+        lag = collector.value(
+            "select median(epoch(scored_at - start_time) - duration_ms / 1000) from scored_traces"
+            " where start_time > now() - interval 30 second"
         )
-    report.figure(
-        "Time to an answer, median", load.percentile([a.seconds for a in answers], 0.5), "s"
-    )
+    report.figure("From a trace's end to its scoring, median", lag, "s")
+    report.figure("Time to an answer, median", median(one.seconds for one in answers), "s")
     wait_for_scores(coordinator)
 
 
@@ -115,7 +117,10 @@ def run_on(report: Report, workers: int) -> float:
         spent = sum(map(cpu_seconds, processes)) - before
         report.figure("CPU a span, workers", spent / spans * 1e6, "µs")
         report.figure("CPU a span, the command", (sum(os.times()[2:4]) - own) / spans * 1e6, "µs")
-        report.figure("Peak memory, a worker", max(one.take() for one in memories), "MB", most=1000)
+        report.figure("Peak memory, a worker", max(one.take() for one in memories), "MB")
+        half = len(samples := memories[0].samples) // 2
+        growth = max(samples[half:]) / max(samples[:half])
+        report.figure("    in the run's second half, over its first", growth, most=1.2)
         report.figure("Peak memory, the command", done.peak_megabytes, "MB")
     return done.seconds
 
@@ -129,7 +134,7 @@ def main() -> int:
         os.environ.update(s3.environment)
         with serving(LAKE, "--coordinator") as coordinator, serving(LAKE) as collector:
             fill(report, coordinator, collector, s3.process.pid, asked.spans)
-            time_pages(report, coordinator, collector, asked.rounds)
+            browse(report, coordinator, collector, asked.rounds)
         one, two = run_on(report, 1), run_on(report, 2)
         report.figure("Two workers' speed, over one's", one / two, least=1.6)
     return report.exit_code
