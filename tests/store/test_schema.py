@@ -1,3 +1,4 @@
+import hashlib
 import re
 import subprocess
 import sys
@@ -92,3 +93,9 @@ def test_every_view_and_column_is_documented(store):
     )
     for view in schema.VIEWS:
         assert {view, *store.query(f"from {view}").column_names} <= words
+
+
+def test_no_released_migration_is_edited():
+    """Stores that people have would not get the change. Add a migration, and its digest here."""
+    digests = [hashlib.sha256(one.encode()).hexdigest()[:16] for one in schema.MIGRATIONS]
+    assert digests == ["c40d09131f13f8b0"]

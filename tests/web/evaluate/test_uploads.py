@@ -199,7 +199,9 @@ def test_traces_that_a_pack_passed_over_are_deleted_too(room):
 
 def test_a_deleted_run_takes_the_calls_that_diagnosed_it(room):
     run_id = room.run(upload_sample(room.uploads, "safety", "mock")).run_id
-    call = room.store.query("FROM internal.eval_calls LIMIT 1").to_pylist()[0]
+    call = room.store.query("SELECT * EXCLUDE (time) FROM internal.eval_calls LIMIT 1").to_pylist()[
+        0
+    ]
     calls = [EvalCallRow(**call | {"run_id": "diagnose-1", "item_id": of}) for of in (run_id, "b")]
     room.store.save(Changes(eval_calls=calls))
     room.store.save(Changes(deleted_runs=[run_id]))
