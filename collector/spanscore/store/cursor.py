@@ -1,8 +1,8 @@
 """A connection to a store's tables. Every write goes through it, so that a lake can take them."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import duckdb
@@ -28,18 +28,13 @@ class Cursor:
 
     def arrow(self, query: str, parameters: Parameters = (), **tables: pa.Table) -> pa.Table:
         """The statement can read `tables` by their names."""
-        for name, table in tables.items():
-            self.connection.register(name, table)
-        result = self.connection.sql(query, params=parameters or None).to_arrow_table()
-        for name in tables:
-            self.connection.unregister(name)
-        return result
+        with self._able_to_read(**tables):
+            return self.connection.sql(query, params=parameters or None).to_arrow_table()
 
     def insert(self, table: str, rows: pa.Table, columns: str = "*") -> None:
         """By name. `columns` is SQL over the rows."""
-        self.connection.register("new", rows)
-        self.execute(f"INSERT INTO internal.{table} BY NAME SELECT {columns} FROM new")
-        self.connection.unregister("new")
+        with self._able_to_read(new=rows):
+            self.execute(f"INSERT INTO internal.{table} BY NAME SELECT {columns} FROM new")
 
     def append(self, table: str, rows: Sequence[NamedTuple]) -> None:
         """For a few narrow rows that have every column. It waits less on other threads."""
@@ -63,6 +58,14 @@ class Cursor:
         self.is_interrupted = True
         with suppress(duckdb.Error):  # it may have just been closed
             self.connection.interrupt()
+
+    @contextmanager
+    def _able_to_read(self, **tables: pa.Table) -> Iterator[None]:
+        for name, table in tables.items():
+            self.connection.register(name, table)
+        yield  # after an error, they go with the cursor
+        for name in tables:
+            self.connection.unregister(name)
 
     def _take(self, table: str, columns: str, where: str, parameters: Parameters) -> pa.Table:
         query = f"DELETE FROM internal.{table} WHERE {where} RETURNING {columns}"

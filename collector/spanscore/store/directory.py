@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanscore.store.cursor import Cursor
+from spanscore.store.membership import is_among
 from spanscore.store.revisions import Revisions
 
 BLOCK_SIZE = 16_384
@@ -25,8 +26,7 @@ class _Block(NamedTuple):
     digests: NDArray[np.uint32]  # sorted
 
     def may_have(self, digests: NDArray[np.uint32]) -> bool:
-        nearest = self.digests.take(self.digests.searchsorted(digests), mode="clip")
-        return bool((nearest == digests).any())
+        return bool(is_among(digests, self.digests).any())
 
 
 class Directory:

@@ -12,7 +12,8 @@ from spanscore.store.lake import files, layout
 from spanscore.store.lake.database import LakeDatabase
 from spanscore.store.lake.files import FULL_BYTES, File
 from spanscore.store.lake.log import KEPT_SECONDS, Version
-from spanscore.store.lake.reading import Reader, is_among
+from spanscore.store.lake.reading import Reader
+from spanscore.store.membership import is_among
 
 # Files are merged with this many of about their size, so that a row is rewritten a few times only.
 _FAN_IN = 8

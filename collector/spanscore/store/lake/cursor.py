@@ -42,11 +42,10 @@ class LakeCursor(Cursor):
         self.failure: BaseException | None = None  # DuckDB would report it as the query's fault
 
     def insert(self, table: str, rows: pa.Table, columns: str = "*") -> None:
-        self.connection.register("new", rows)
-        new = self.connection.sql(f"SELECT {columns} FROM new")
-        filed = new.project(layout.as_filed(table, new.columns))
-        checked = filed.project(f"*, {_key_of(filed.columns)} AS _key").to_arrow_table()
-        self.connection.unregister("new")
+        with self._able_to_read(new=rows):
+            new = self.connection.sql(f"SELECT {columns} FROM new")
+            filed = new.project(layout.as_filed(table, new.columns))
+            checked = filed.project(f"*, {_key_of(filed.columns)} AS _key").to_arrow_table()
         for name, column in layout.tables()[table].items():
             if column.is_required and checked[column.in_files.name].null_count:
                 raise ValueError(f"A row of {table} has no {name}.")

@@ -21,8 +21,9 @@ from spanscore.store.lake.engine import Engine
 from spanscore.store.lake.files import File
 from spanscore.store.lake.index import Index
 from spanscore.store.lake.log import KEPT_SECONDS, Conflict, Log, Version
-from spanscore.store.lake.reading import Reader, is_among
+from spanscore.store.lake.reading import Reader
 from spanscore.store.lake.storage import Storage
+from spanscore.store.membership import is_among
 
 # A transaction's revision is a microsecond, later than the turn of the version that it reads. Its
 # rows' ids count up in nanoseconds from there, and its own turn comes after the last of them. So

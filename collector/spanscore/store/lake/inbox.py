@@ -41,8 +41,9 @@ def waiting(version: Version) -> list[File]:
 
 def collect(reader: Reader, version: Version) -> Delivery:
     """The first of what is waiting, and as much more as makes a commit of modest size."""
-    of_spans, spans = _first(reader, waiting(version), "spans", SpanRecord)
-    of_logs, logs = _first(reader, waiting(version), "logs", LogRecord)
+    in_order = waiting(version)
+    of_spans, spans = _first(reader, in_order, "spans", SpanRecord)
+    of_logs, logs = _first(reader, in_order, "logs", LogRecord)
     files = of_spans + of_logs
     # A collector's clock that is ahead must not keep a trace waiting.
     committed_at = min(max((file.written_at for file in files), default=0), time.time())

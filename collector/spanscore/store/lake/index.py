@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from spanscore.store.lake.files import File
 from spanscore.store.lake.log import Version
-from spanscore.store.lake.reading import Reader, is_among
+from spanscore.store.lake.reading import Reader
+from spanscore.store.membership import is_among
 from spanscore.store.revisions import Revisions, ranges_of
 
 

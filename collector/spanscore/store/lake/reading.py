@@ -22,6 +22,7 @@ from spanscore.store.lake import layout
 from spanscore.store.lake.files import GROUP_BYTES, File, gathered
 from spanscore.store.lake.log import Version
 from spanscore.store.lake.storage import Storage
+from spanscore.store.membership import is_among
 
 T = TypeVar("T")
 
@@ -185,11 +186,6 @@ class Reader:
 
     def _cache(self, file: File, what: tuple[Hashable, ...]) -> _Cache:
         return self._bulk if file.part in _BULK or what[0] in _BULK else self._rest
-
-
-def is_among(numbers: NDArray[np.int64], in_order: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """`in_order` is not empty."""
-    return np.equal(in_order.take(in_order.searchsorted(numbers), mode="clip"), numbers)
 
 
 def _only(named: set[str], rows: pa.Table) -> pa.Table:

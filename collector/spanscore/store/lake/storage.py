@@ -12,7 +12,7 @@ import pyarrow as pa
 from deltalake.exceptions import DeltaError
 from pyarrow import fs
 
-from spanscore.drafts import sync
+from spanscore.drafts import publish, sync
 from spanscore.errors import SpanscoreError, StoreError
 from spanscore.store.api import OutOfReach
 from spanscore.store.location import Lake
@@ -58,8 +58,7 @@ class Storage:
             if folder := self.lake.folder:
                 (file := folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (draft := Path(f"{file}.{uuid.uuid4().hex}.draft")).write_bytes(content)
-                sync(draft)
-                sync(draft.replace(file).parent)
+                publish(draft, file)
             else:
                 with self.files.open_output_stream(path) as stream:
                     stream.write(content)
